@@ -1,0 +1,81 @@
+//! The texts and tokenizers to measure on.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tokenizers::Tokenizer;
+use wordcache_examples::{files_in, own_files, read_text};
+
+/// The size of a document, unless a row says otherwise.
+pub const DOCUMENT: usize = 10_000;
+
+/// One file of the corpus.
+pub struct Text {
+    /// The file's name without `.txt`.
+    pub name: String,
+    /// Its content.
+    pub content: String,
+}
+
+fn corpus_folder() -> Option<PathBuf> {
+    // Cargo runs a benchmark in its package's folder, but the user typed a path from the root.
+    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(env::var_os("WORDCACHE_CORPUS")?))
+}
+
+/// The `.txt` files in `WORDCACHE_CORPUS`, or else the repository's own text.
+pub fn corpus() -> Result<Vec<Text>> {
+    let Some(folder) = corpus_folder() else {
+        eprintln!("WORDCACHE_CORPUS is not set: using the repository's own text");
+        let content = own_files()?.iter().map(|path| read_text(path)).collect::<Result<_>>()?;
+        return Ok(vec![Text { name: "repository".into(), content }]);
+    };
+    let mut texts = Vec::new();
+    for path in files_in(&folder, "txt")? {
+        let name =
+            path.file_stem().unwrap_or_default().to_string_lossy().escape_debug().to_string();
+        texts.push(Text { name, content: read_text(&path)? });
+    }
+    texts.retain(|text| !text.content.is_empty());
+    ensure!(!texts.is_empty(), "{folder:?} has no .txt file with text in it");
+    Ok(texts)
+}
+
+/// Cuts a text into documents of about `size` bytes, before a space where one is near.
+pub fn documents(mut text: &str, size: usize) -> Vec<&str> {
+    let mut documents = Vec::new();
+    while !text.is_empty() {
+        let least = text.ceil_char_boundary(size);
+        let space = text[least..].bytes().take(size.min(64)).position(|byte| byte == b' ');
+        let (document, rest) = text.split_at(least + space.unwrap_or(0));
+        documents.push(document);
+        text = rest;
+    }
+    documents
+}
+
+/// The file of a tokenizer: a public one from the hub, or else `NAME.json` in
+/// `WORDCACHE_TOKENIZERS`, which defaults to the folder `tokenizers` beside the corpus.
+pub fn tokenizer_file(name: &str) -> Result<PathBuf> {
+    let owner = match name {
+        "gpt2" => "openai-community",
+        "SmolLM2-135M-Instruct" => "HuggingFaceTB",
+        "bert-base-uncased" | "bert-base-multilingual-cased" => "google-bert",
+        "t5-small" => "google-t5",
+        "xlm-roberta-base" => "FacebookAI",
+        _ => {
+            let beside = || Some(corpus_folder()?.join("../tokenizers"));
+            let folder = env::var_os("WORDCACHE_TOKENIZERS").map(PathBuf::from).or_else(beside);
+            let file = folder.map(|folder| folder.join(format!("{name}.json")));
+            return file
+                .filter(|file| file.exists())
+                .context(format!("no {name}.json in WORDCACHE_TOKENIZERS"));
+        }
+    };
+    wordcache_hub::tokenizer_file(&format!("{owner}/{name}"))
+}
+
+/// Loads a tokenizer afresh, with its own caches cold.
+pub fn tokenizer(name: &str) -> Result<Tokenizer> {
+    tokenizers::from_file(tokenizer_file(name)?).map_err(|error| anyhow!("{name}: {error}"))
+}

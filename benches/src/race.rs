@@ -1,0 +1,63 @@
+//! Timing contenders against each other.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+/// Paired runs behind each figure.
+pub const ROUNDS: usize = 7;
+
+/// Receives a contender's ids: it reads them when checking, and only keeps them alive when timing.
+#[derive(Default)]
+pub struct Sink {
+    checksum: Option<u64>,
+}
+
+impl Sink {
+    /// Takes the ids of one document.
+    #[inline]
+    pub fn take<I: Copy + Into<u32>>(&mut self, ids: &[I]) {
+        if let Some(sum) = &mut self.checksum {
+            for &id in ids {
+                *sum = (sum.rotate_left(5) ^ u64::from(id.into()))
+                    .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+                    + 1;
+            }
+        }
+        black_box(ids);
+    }
+}
+
+/// One contender's pass over a workload.
+pub type Pass<'a> = Box<dyn FnMut(&mut Sink) + 'a>;
+
+/// Runs a pass, and returns a checksum of its ids.
+pub fn checksum(pass: impl FnOnce(&mut Sink)) -> u64 {
+    let mut sink = Sink { checksum: Some(0) };
+    pass(&mut sink);
+    sink.checksum.unwrap_or_default()
+}
+
+/// Runs a pass, and returns the seconds that it took.
+pub fn seconds(pass: impl FnOnce(&mut Sink)) -> f64 {
+    let start = Instant::now();
+    pass(&mut Sink::default());
+    start.elapsed().as_secs_f64()
+}
+
+/// The times of several contenders, who took turns in every round.
+pub struct Rounds(pub Vec<Vec<f64>>);
+
+impl Rounds {
+    /// Times warm passes. Each runs once untimed first, to win the CPU's caches back.
+    pub fn warm(passes: &mut [Pass<'_>]) -> Self {
+        let turn = |pass: &mut Pass<'_>| (seconds(&mut *pass), seconds(pass)).1;
+        Self((0..ROUNDS).map(|_| passes.iter_mut().map(turn).collect()).collect())
+    }
+
+    /// The median over the rounds of a figure made from one round's times.
+    pub fn median(&self, figure: impl Fn(&[f64]) -> f64) -> f64 {
+        let mut figures: Vec<f64> = self.0.iter().map(|times| figure(times)).collect();
+        figures.sort_by(f64::total_cmp);
+        figures[figures.len() / 2]
+    }
+}

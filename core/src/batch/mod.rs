@@ -1,0 +1,203 @@
+//! Many words in one call: the fast path.
+
+mod window;
+
+use core::ops::Range;
+
+use self::window::{COPY, LOOK_AHEAD, WINDOW, Word};
+use crate::simd::{Backend, dispatch};
+use crate::table::Table;
+use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
+
+/// A text and the spans of its words, and how far [`RawCache::encode`] has come through them.
+///
+/// Spans may overlap, be empty and come in any order. The text needs no padding.
+pub struct Batch<'t, S> {
+    text: &'t [u8],
+    /// `None` once used up.
+    spans: Option<S>,
+    /// `words[next..filled]` were taken from `spans` and are not yet written.
+    words: [Word; WINDOW],
+    next: usize,
+    filled: usize,
+    written: usize,
+}
+
+impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
+    /// A batch of the words `text[span]`.
+    #[inline]
+    pub fn new(text: &'t [u8], spans: impl IntoIterator<IntoIter = S>) -> Self {
+        Self {
+            text,
+            spans: Some(spans.into_iter()),
+            words: [Word::default(); WINDOW],
+            next: 0,
+            filled: 0,
+            written: 0,
+        }
+    }
+
+    /// Whether every word has been encoded.
+    pub fn is_done(&self) -> bool {
+        self.spans.is_none() && self.next == self.filled
+    }
+
+    /// How many ids the last call wrote. After an error, these belong to the words before it.
+    pub fn written(&self) -> usize {
+        self.written
+    }
+
+    #[inline(always)]
+    fn pending(&mut self) -> &mut [Word] {
+        self.words.get_mut(self.next..self.filled).unwrap_or_default()
+    }
+
+    /// Takes the next window of spans and hashes their words.
+    #[inline(always)]
+    fn refill<I: Id>(&mut self, backend: impl Backend, table: &Table<'_, I>) {
+        let (hasher, groups, text) = (table.state.hasher, &*table.groups, self.text);
+        // Moved to a local, so that it can live in registers.
+        let Some(mut spans) = self.spans.take() else { return };
+        self.next = 0;
+        for (filled, word) in self.words.iter_mut().enumerate() {
+            let Some(span) = spans.next() else {
+                self.filled = filled;
+                return;
+            };
+            window::hash(backend, &hasher, groups, text, span, word);
+        }
+        (self.spans, self.filled) = (Some(spans), WINDOW);
+    }
+
+    /// Serves pending words until one needs more than the fixed-width path.
+    #[inline(always)]
+    fn serve<I: Id>(&mut self, table: &mut Table<'_, I>, out: &mut impl Output<I>) {
+        let (text, written) = (self.text, self.written);
+        let words = &*self.pending();
+        let out = out.room(written, written + (words.len() + 2) * COPY);
+        let out = out.get_mut(written..).unwrap_or_default();
+        let buffers = (&*table.groups, &mut *table.spill);
+        let (served, written) = if table.state.full {
+            dispatch!(table.state.cpu, |backend| {
+                window::serve::<I, true>(backend, buffers, text, words, out)
+            })
+        } else {
+            dispatch!(table.state.cpu, |backend| {
+                window::serve::<I, false>(backend, buffers, text, words, out)
+            })
+        };
+        table.state.stats.hits += served as u64;
+        self.next += served;
+        self.written += written;
+    }
+}
+
+impl<B: Buffers> RawCache<B> {
+    /// Writes the ids of the batch's words to the start of `out`, and returns how many there are.
+    /// `model` is called for each word that misses. The rest of `out` is left with junk.
+    ///
+    /// If `out` fills, the call stops between two words. Call again until [`Batch::is_done`]:
+    ///
+    /// ```
+    /// # use wordcache_core::{Batch, Cache};
+    /// # let mut memory = [0; 1024];
+    /// # let mut cache = Cache::<u32>::new(&mut memory, 1)?;
+    /// let mut batch = Batch::new(b"one two three", [0..3, 3..7, 7..13]);
+    /// let (mut out, mut total) = ([0; 8], 0);
+    /// while !batch.is_done() {
+    ///     let written = cache.encode(&mut batch, &mut out, |word, ids| {
+    ///         ids.extend(word.iter().map(|&byte| byte.into()));
+    ///         Ok::<_, core::convert::Infallible>(())
+    ///     })?;
+    ///     total += out[..written].len();
+    /// }
+    /// assert_eq!(total, 13);
+    /// # Ok::<_, Box<dyn core::error::Error>>(())
+    /// ```
+    ///
+    /// A word whose ids did not fit goes to the model again in the next call.
+    ///
+    /// # Errors
+    /// The model's, a bad span, or a word with more ids than all of `out` holds. The batch then
+    /// stays at that word, and [`Batch::written`] counts the ids before it.
+    #[inline]
+    pub fn encode<E>(
+        &mut self,
+        batch: &mut Batch<'_, impl Iterator<Item = Range<usize>>>,
+        mut out: &mut [B::Id],
+        model: impl FnMut(&[u8], &mut IdSink<'_, B::Id>) -> Result<(), E>,
+    ) -> Result<usize, EncodeError<E>> {
+        self.encode_to(batch, &mut out, model)
+    }
+
+    /// [`encode`](Self::encode) for a buffer that may grow.
+    ///
+    /// # Errors
+    /// As `encode`.
+    pub fn encode_to<E>(
+        &mut self,
+        batch: &mut Batch<'_, impl Iterator<Item = Range<usize>>>,
+        out: &mut impl Output<B::Id>,
+        mut model: impl FnMut(&[u8], &mut IdSink<'_, B::Id>) -> Result<(), E>,
+    ) -> Result<usize, EncodeError<E>> {
+        let mut table = self.table();
+        batch.written = 0;
+        while !batch.is_done() {
+            // Words left from the last call are located again: the cache may have changed since.
+            dispatch!(table.state.cpu, |backend| {
+                if batch.next == batch.filled {
+                    batch.refill(backend, &table);
+                }
+                if LOOK_AHEAD {
+                    window::locate(backend, table.groups, table.spill, batch.pending());
+                }
+            });
+            while batch.next < batch.filled {
+                if LOOK_AHEAD {
+                    batch.serve(&mut table, out);
+                }
+                let Some(span) = batch.pending().first().map(Word::span) else { break };
+                let Range { start, end } = span;
+                let text_len = batch.text.len();
+                let word =
+                    batch.text.get(span).ok_or(EncodeError::BadSpan { start, end, text_len })?;
+                let mut sink = IdSink::new(out, batch.written);
+                table.encode_word(word, &mut sink, &mut model).map_err(EncodeError::Model)?;
+                if sink.since(batch.written).is_none() {
+                    return match batch.written {
+                        0 => Err(EncodeError::OutputTooSmall { needed: sink.end }),
+                        written => Ok(written),
+                    };
+                }
+                batch.written = sink.end;
+                batch.next += 1;
+            }
+        }
+        Ok(batch.written)
+    }
+}
+
+impl<I: Id> Table<'_, I> {
+    /// The path for any word, hit or miss.
+    #[inline]
+    fn encode_word<E>(
+        &mut self,
+        word: &[u8],
+        sink: &mut IdSink<'_, I>,
+        model: &mut impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        // Hashed anew: the window's hash may come from another cache, if the batch was resumed.
+        let hash = self.state.hasher.hash(word);
+        if let Some(ids) = self.hit(hash, word) {
+            sink.extend_from_slice(self.spill.get(ids).unwrap_or_default());
+            return Ok(());
+        }
+        let start = sink.end;
+        self.state.stats.misses += 1;
+        model(word, sink)?;
+        if let Some(ids) = sink.since(start) {
+            self.insert(hash, word, ids);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! An exact cache of token ids, keyed by word, with no `std` and no allocator.
+//!
+//! A tokenizer splits text into words and runs a slow model on each. Words repeat, so this crate
+//! remembers their ids in buffers that you supply. It may forget a word. It never returns another
+//! word's ids: every hit compares every byte.
+//!
+//! **Your one duty: a word's ids must depend on its bytes alone.** Give each model its own cache,
+//! [`clear`](RawCache::clear) it when the vocabulary changes, and never cache a model that samples.
+//!
+//! ```
+//! use core::convert::Infallible;
+//! use static_cell::ConstStaticCell;
+//! use wordcache_core::{Batch, Cache, Storage};
+//!
+//! static STORAGE: ConstStaticCell<Storage<16_384>> = ConstStaticCell::new(Storage::EMPTY);
+//!
+//! let mut cache = Cache::<u16>::new(STORAGE.take(), 0x5eed)?;
+//! let mut batch = Batch::new(b"to be to", [0..2, 3..5, 6..8]);
+//! let mut out = [0; 64];
+//! let written = cache.encode(&mut batch, &mut out, |word, ids| {
+//!     ids.push(word[0].into()); // your model
+//!     Ok::<_, Infallible>(())
+//! })?;
+//! assert!(batch.is_done());
+//! assert_eq!(out[..written], [116, 98, 116]);
+//! assert_eq!(cache.stats().hits, 1);
+//! # Ok::<_, Box<dyn core::error::Error>>(())
+//! ```
+//!
+//! [`encode`](RawCache::encode) is the fast path. For one word at a time there are
+//! [`get`](RawCache::get), [`lookup`](RawCache::lookup) and
+//! [`get_or_compute`](RawCache::get_or_compute).
+
+#![no_std]
+
+#[cfg(any(test, feature = "checks"))]
+extern crate std;
+
+mod batch;
+mod cache;
+#[cfg(any(test, feature = "checks"))]
+pub mod checks;
+mod error;
+mod evict;
+mod group;
+mod hash;
+mod id;
+mod output;
+mod record;
+mod ring;
+mod simd;
+mod stats;
+mod storage;
+mod table;
+
+pub use batch::Batch;
+pub use cache::{Cache, Lookup, RawCache, Vacant};
+pub use error::{EncodeError, SizeError};
+pub use group::Group;
+pub use id::Id;
+pub use output::{IdSink, Output};
+pub use record::{MAX_WORD_BYTES, MAX_WORD_IDS};
+pub use stats::Stats;
+pub use storage::{Borrowed, Buffers, MIN_BUDGET, Split, Storage};

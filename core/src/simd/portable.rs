@@ -1,0 +1,48 @@
+//! Plain integers, four tags at a time, for CPUs without vectors.
+
+use super::{Backend, parts};
+use crate::hash::{BLOCK, Block};
+
+const LOW_BITS: u32 = 0x7F7F_7F7F;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Baseline;
+
+/// Collects the top bit of each byte, after `test` has put its answer there.
+#[inline(always)]
+fn gather(tags: &[u8; 16], test: impl Fn(u32) -> u32) -> u16 {
+    let mut lanes = 0;
+    for four in tags.as_chunks().0.iter().rev() {
+        let tops = test(u32::from_le_bytes(*four)) & !LOW_BITS;
+        // The multiply lines bits 7, 15, 23 and 31 up as bits 28 to 31.
+        lanes = lanes * 16 + (tops.wrapping_mul(0x0020_4081) >> 28);
+    }
+    lanes as u16
+}
+
+impl Baseline {
+    #[inline]
+    pub(crate) fn high_bits(tags: &[u8; 16]) -> u16 {
+        gather(tags, |four| four)
+    }
+}
+
+impl Backend for Baseline {
+    #[inline]
+    fn match_tag(self, tags: &[u8; 16], tag: u8) -> u16 {
+        let wanted = u32::from_ne_bytes([tag; 4]);
+        gather(tags, |four| {
+            // Adding 0x7F carries into the top bit of every byte that differs, and no further.
+            let differ = four ^ wanted;
+            !(((differ & LOW_BITS) + LOW_BITS) | differ)
+        })
+    }
+
+    #[inline]
+    fn common_prefix(self, a: &Block, b: &Block) -> usize {
+        let parts = parts(a).into_iter().zip(parts(b)).enumerate();
+        parts.rev().fold(BLOCK, |common, (part, (a, b))| {
+            if a == b { common } else { 8 * part + (a ^ b).trailing_zeros() as usize / 8 }
+        })
+    }
+}

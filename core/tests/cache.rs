@@ -1,0 +1,177 @@
+//! The core through its public API. `tests/portable` runs this on the portable backend too.
+
+use std::convert::Infallible;
+
+use static_cell::ConstStaticCell;
+use wordcache_core::*;
+
+/// One id a byte, so that any confusion of words shows.
+fn spell<I: Id + From<u8>>(word: &[u8], ids: &mut IdSink<'_, I>) -> Result<(), Infallible> {
+    word.iter().for_each(|&byte| ids.push(byte.into()));
+    Ok(())
+}
+
+/// Encodes the words as one batch, checks the ids, and returns how many went to the model.
+fn misses(cache: &mut Cache<'_>, words: impl IntoIterator<Item = String>) -> u64 {
+    let (mut text, mut spans) = (Vec::new(), Vec::new());
+    for word in words {
+        spans.push(text.len()..text.len() + word.len());
+        text.extend(word.bytes());
+    }
+    let (before, words, mut calls) = (cache.stats(), spans.len() as u64, 0);
+    let mut out = vec![0; text.len()];
+    let mut batch = Batch::new(&text, spans);
+    let written = cache.encode(&mut batch, &mut out, |word, ids| {
+        calls += 1;
+        spell(word, ids)
+    });
+    assert!(batch.is_done() && written == Ok(text.len()));
+    assert!(out.iter().zip(&text).all(|(&id, &byte)| id == byte.into()));
+    assert_eq!(cache.stats().hits - before.hits, words - calls);
+    calls
+}
+
+fn numbered(prefix: &str, count: usize) -> impl Iterator<Item = String> + Clone {
+    (0..count).map(move |n| format!("{prefix}{n}"))
+}
+
+#[test]
+fn static_storage_needs_no_unsafe_and_is_used_whole() {
+    static STORAGE: ConstStaticCell<Storage<4096>> = ConstStaticCell::new(Storage::EMPTY);
+    let storage = STORAGE.take();
+    assert_eq!(**storage, [0; 4096]);
+    let mut cache = Cache::<u16>::new(storage, 0).unwrap();
+    assert_eq!(cache.memory(), 4096);
+    assert!(cache.insert(b"max", &[u16::MAX]));
+    assert_eq!(cache.get(b"max"), Some(&[u16::MAX][..]));
+}
+
+#[test]
+fn words_that_pack_alike_are_distinct_and_miss_over_dirty_memory() {
+    let mut words = vec![vec![], b"a".to_vec(), b"a\0".to_vec()];
+    words.extend((1..70).flat_map(|len| [vec![0; len], vec![0xFF; len]]));
+    for dirt in [0, 0x80, 0xFF] {
+        let mut memory = vec![dirt; 1 << 16];
+        let mut cache = Cache::<u32>::new(&mut memory[1..], 0).unwrap();
+        assert!(words.iter().all(|word| cache.get(word).is_none()));
+        cache.extend(words.iter().zip(0..).map(|(word, n)| (word, [u32::MAX - n])));
+        assert!(words.iter().zip(0..).all(|(word, n)| cache.get(word) == Some(&[u32::MAX - n])));
+    }
+}
+
+#[test]
+fn budgets_under_the_minimum_pass_through_or_are_refused() {
+    let mut off = Cache::new(&mut [], 0).unwrap();
+    assert_eq!(misses(&mut off, numbered("w", 100).chain(numbered("w", 100))), 200);
+    assert_eq!((off.stats().bypassed, off.stats().entries, off.memory()), (200, 0, 0));
+    let mut memory = [0; 2 * MIN_BUDGET];
+    for budget in [1, MIN_BUDGET - 1] {
+        let error = Cache::<u32>::new(&mut memory[..budget], 0).unwrap_err();
+        assert_eq!(error, SizeError::BudgetTooSmall { min: MIN_BUDGET });
+    }
+    for offset in 0..64 {
+        let mut cache = Cache::new(&mut memory[offset..][..MIN_BUDGET], 0).unwrap();
+        assert_eq!(misses(&mut cache, ["a", "a"].map(String::from)), 1);
+    }
+}
+
+#[test]
+fn wrong_buffer_sizes_are_named() {
+    let build = |groups, spill| {
+        let (mut groups, mut spill) = (vec![Group::EMPTY; groups], vec![0u16; spill]);
+        Cache::with_buffers(Borrowed::new(&mut groups, &mut spill), 0).map(|cache| cache.memory())
+    };
+    assert_eq!(build(0, 64), Err(SizeError::NoGroups));
+    assert_eq!(build(1, 63), Err(SizeError::SpillTooSmall { min: 128 }));
+    assert_eq!(build(1, 64), Ok(192));
+    assert_eq!(build(1, 0xFF_0000), Ok(0x1FE_0040));
+    assert_eq!(build(1, 0xFF_0001), Err(SizeError::SpillTooLarge { max: 0x1FE_0000 }));
+}
+
+#[test]
+fn a_split_uses_its_budget_up_to_the_largest_cache() {
+    assert_eq!(Split::of::<u16>(16 << 10), Ok(Split { groups: 77, spill: 5728 }));
+    assert_eq!(Split::of::<u32>(6 << 20), Ok(Split { groups: 16_384, spill: 1_310_720 }));
+    let (narrow, wide) =
+        (Split::of::<u16>(usize::MAX).unwrap(), Split::of::<u32>(usize::MAX).unwrap());
+    assert!(narrow.spill <= 0xFF_0000 && wide.spill <= 0xFF_0000);
+    assert_eq!((narrow.groups * 64 + narrow.spill * 2) >> 20, 45);
+    assert_eq!((wide.groups * 64 + wide.spill * 4) >> 20, 76);
+}
+
+#[test]
+fn the_size_limits_are_as_stated() {
+    let mut memory = vec![0; 256 << 10];
+    let mut cache = Cache::<u32>::new(&mut memory, 0).unwrap();
+    let (word, ids) = (vec![b'x'; MAX_WORD_BYTES + 1], vec![7; MAX_WORD_IDS + 1]);
+    assert!(cache.insert(&word[1..], &ids[1..]));
+    assert_eq!(cache.get(&word[1..]), Some(&ids[1..]));
+    assert!(!cache.insert(&word, &[]) && !cache.insert(b"x", &ids));
+    assert_eq!(misses(&mut cache, ["y".repeat(100_000), "y".repeat(100_000)]), 2);
+    assert_eq!((cache.stats().bypassed, cache.stats().entries), (4, 1));
+    for budget in [MIN_BUDGET, 4096, 65_536, 200_000] {
+        let mut cache = Cache::<u16>::new(&mut memory[..budget], 0).unwrap();
+        assert!(cache.insert(&word[..budget / 36 / 2], &vec![7; (budget / 36).min(MAX_WORD_IDS)]));
+    }
+}
+
+#[test]
+fn hot_words_outlast_a_flood_of_a_hundred_times_the_capacity() {
+    for start_full in [false, true] {
+        let mut memory = vec![0; 64 << 10];
+        let mut cache = Cache::new(&mut memory, 1).unwrap();
+        if start_full {
+            misses(&mut cache, numbered("old", 10_000));
+        }
+        for _ in 0..3 {
+            misses(&mut cache, numbered("hot", 100));
+        }
+        misses(&mut cache, numbered("once", 200_000));
+        misses(&mut cache, numbered(&"x".repeat(100_000), 5));
+        assert_eq!(misses(&mut cache, numbered("hot", 100)), 0);
+        assert!(cache.stats().evictions > 190_000 && cache.stats().bytes_used <= 64 << 10);
+    }
+}
+
+#[test]
+fn a_new_working_set_replaces_an_old_hot_one() {
+    let mut memory = vec![0; 64 << 10];
+    let mut cache = Cache::new(&mut memory, 2).unwrap();
+    for _ in 0..5 {
+        misses(&mut cache, numbered("old", 1500));
+    }
+    // Too many for the probation ring, so only ghosts can bring them in.
+    let rounds: Vec<u64> = (0..12).map(|_| misses(&mut cache, numbered("new", 800))).collect();
+    assert!(rounds[11] <= 8, "{rounds:?}");
+}
+
+#[test]
+fn words_in_use_stay_while_others_come_and_go() {
+    let mut memory = vec![0; 16 << 10];
+    let mut cache = Cache::new(&mut memory, 3).unwrap();
+    let mut lost = 0;
+    for round in 0..200 {
+        lost += misses(&mut cache, numbered("hot", 40));
+        let passing = numbered("", 60).map(|word| format!("{round}:{word}"));
+        misses(&mut cache, passing.flat_map(|word| [word.clone(), word]));
+    }
+    assert_eq!(lost, 40);
+}
+
+#[test]
+fn statistics_and_messages_read_as_documented() {
+    let mut memory = [0; 1024];
+    let mut cache = Cache::new(&mut memory, 0).unwrap();
+    assert_eq!(cache.stats().hit_rate(), 0.0);
+    misses(&mut cache, ["secret"; 4].map(String::from));
+    assert_eq!((cache.stats().hit_rate(), cache.stats().bytes_used), (0.75, 2 + 6 + 6 * 4 + 4));
+    let debug = format!("{cache:?}");
+    assert!(debug.contains("hits: 3") && !debug.contains("secret"));
+
+    let error =
+        cache.encode(&mut Batch::new(b"abc", [0..1, 2..4]), &mut [0; 8], spell).unwrap_err();
+    assert_eq!(error.to_string(), "span 2..4 is not within a text of 3 bytes");
+    let error = cache.get_or_compute(b"abc", &mut [0; 2], spell).unwrap_err();
+    assert_eq!(error.to_string(), "the output buffer needs room for 3 ids");
+    assert_eq!(SizeError::NoGroups.to_string(), "a cache needs at least one group");
+}

@@ -1,0 +1,19 @@
+//! Models and scenarios shared by the tests and the fuzz targets.
+
+pub mod pools;
+pub mod toy;
+
+/// What a scenario got to, as evidence that scenarios test something.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reach {
+    /// Something hit.
+    pub hit: bool,
+    /// Something was evicted.
+    pub eviction: bool,
+}
+
+impl From<wordcache::Stats> for Reach {
+    fn from(stats: wordcache::Stats) -> Self {
+        Self { hit: stats.hits > 0, eviction: stats.evictions > 0 }
+    }
+}

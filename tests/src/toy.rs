@@ -1,0 +1,51 @@
+//! A toy tokenizer whose ids show both the word and the vocabulary that they came from.
+
+use std::convert::Infallible;
+use std::ops::Range;
+
+use wordcache::{IdSink, Pool, PoolConfig};
+
+/// The spans of the words between spaces.
+pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.split(' ').scan(0, |start, word| {
+        let span = *start..*start + word.len();
+        *start = span.end + 1;
+        Some(span)
+    })
+}
+
+/// One id a byte, with the vocabulary's number above it.
+pub fn model(vocabulary: u32, word: &[u8], ids: &mut IdSink<'_, u32>) -> Result<(), Infallible> {
+    ids.extend(word.iter().map(|&byte| vocabulary << 8 | u32::from(byte)));
+    Ok(())
+}
+
+/// What `model` gives for a whole text.
+pub fn uncached(vocabulary: u32, text: &str) -> Vec<u32> {
+    text.bytes()
+        .filter(|&byte| byte != b' ')
+        .map(|byte| vocabulary << 8 | u32::from(byte))
+        .collect()
+}
+
+/// Encodes through the pool, checks the ids, and returns how many words went to the model.
+pub fn misses(pool: &Pool, vocabulary: u32, text: &str) -> usize {
+    let (mut out, mut calls) = (Vec::new(), 0);
+    let result = pool.encode(text, spans(text), &mut out, |word, ids| {
+        calls += 1;
+        model(vocabulary, word, ids)
+    });
+    assert_eq!((result, out), (Ok(()), uncached(vocabulary, text)));
+    calls
+}
+
+/// A pool of at most `caches` caches.
+pub fn pool(cache_budget: usize, caches: usize) -> Pool {
+    Pool::new(PoolConfig { cache_budget, total_budget: cache_budget * caches })
+        .expect("valid limits")
+}
+
+/// The numbers of a range, as words.
+pub fn numbers(range: Range<usize>) -> String {
+    range.map(|n| n.to_string()).collect::<Vec<_>>().join(" ")
+}

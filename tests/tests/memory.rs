@@ -1,0 +1,71 @@
+//! Memory, by a counting allocator. The count is for the whole process, so this is one test.
+
+use std::alloc::System;
+use std::sync::Arc;
+use std::thread;
+
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+use wordcache::WordCache;
+use wordcache_tests::toy;
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+fn live_bytes() -> usize {
+    let stats = ALLOCATOR.stats();
+    stats.bytes_allocated - stats.bytes_deallocated
+}
+
+fn allocations() -> usize {
+    ALLOCATOR.stats().allocations + ALLOCATOR.stats().reallocations
+}
+
+#[test]
+fn memory_is_bounded_and_returned() {
+    // Lets the test runner finish its own allocations.
+    thread::sleep(std::time::Duration::from_millis(200));
+    a_cache_allocates_its_budget_and_nothing_later();
+    dropped_pools_leave_nothing_on_a_living_thread();
+    a_thousand_threads_leave_a_pool_at_a_fixed_size();
+}
+
+fn a_cache_allocates_its_budget_and_nothing_later() {
+    let text = format!("{} {}", toy::numbers(0..300_000), "x".repeat(100_000));
+    let mut out = Vec::with_capacity(toy::uncached(1, &text).len());
+    drop(WordCache::<u32>::new(0)); // sets up the process's random seed
+    for budget in [512, 1000, 65_537] {
+        let before = live_bytes();
+        let mut cache = WordCache::new(budget).unwrap();
+        assert!((budget - 3..=budget).contains(&(live_bytes() - before)));
+        let before = allocations();
+        out.clear();
+        cache
+            .encode(&text, toy::spans(&text), &mut out, |word, ids| toy::model(1, word, ids))
+            .unwrap();
+        cache.clear();
+        assert_eq!(allocations(), before);
+    }
+}
+
+fn dropped_pools_leave_nothing_on_a_living_thread() {
+    toy::misses(&toy::pool(4096, 2), 1, "a");
+    let before = live_bytes();
+    for _ in 0..1000 {
+        toy::misses(&toy::pool(4096, 2), 1, "a");
+    }
+    assert_eq!(live_bytes(), before);
+}
+
+fn a_thousand_threads_leave_a_pool_at_a_fixed_size() {
+    let pool = Arc::new(toy::pool(65_536, 4));
+    let visit = || {
+        let pool = Arc::clone(&pool);
+        thread::spawn(move || toy::misses(&pool, 1, "a")).join().unwrap();
+    };
+    visit();
+    let before = live_bytes();
+    (0..1000).for_each(|_| visit());
+    assert_eq!(live_bytes(), before);
+    drop(pool);
+    assert!(live_bytes() <= before - 65_536);
+}

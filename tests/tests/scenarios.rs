@@ -1,0 +1,30 @@
+//! The fuzz scenarios as seeded property tests.
+
+use std::cell::Cell;
+
+use proptest::collection::vec;
+use proptest::prelude::any;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use wordcache_tests::Reach;
+
+/// Runs a check on random inputs, and returns the share that reached hits and evictions.
+fn thorough_share(cases: u32, check: fn(&[u8]) -> Reach) -> f64 {
+    let config = Config {
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..Config::with_cases(cases)
+    };
+    let thorough = Cell::new(0.0);
+    let property = |data: Vec<u8>| {
+        let Reach { hit, eviction } = check(&data);
+        thorough.set(thorough.get() + f64::from(hit && eviction));
+        Ok(())
+    };
+    TestRunner::new(config).run(&vec(any::<u8>(), 0..600), property).unwrap();
+    thorough.get() / f64::from(cases)
+}
+
+#[test]
+fn pools_agree_with_the_bare_model() {
+    assert!(thorough_share(300, wordcache_tests::pools::check) > 0.5);
+}
