@@ -80,7 +80,8 @@ impl<B: Buffers> RawCache<B> {
     /// }
     /// assert!(matches!(cache.lookup(b"hello"), Lookup::Hit([31373])));
     /// ```
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub fn lookup<'c, 'w>(&'c mut self, word: &'w [u8]) -> Lookup<'c, 'w, B::Id> {
         let mut table = self.table();
         let hash = table.state.hasher.hash(word);

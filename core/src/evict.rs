@@ -13,13 +13,13 @@ use crate::table::Table;
 /// Records that one insert may move. Any other step frees space, so this bounds its work.
 pub(crate) const MAX_MOVES: usize = 8;
 
-/// The record at the tail of a ring.
-struct Oldest {
+/// A record that is up for eviction.
+struct Candidate {
     at: usize,
     size: usize,
     heat: u8,
     hash: Hash,
-    /// `None` if the record was unlinked earlier.
+    /// `None` if the record was unlinked earlier. It then has no heat.
     lane: Option<usize>,
 }
 
@@ -44,16 +44,10 @@ impl<I: Id> Table<'_, I> {
             let at = self.state.probation.oldest();
             let oldest = self.inspect(at)?;
             self.state.probation.release(oldest.size);
-            if oldest.heat > 0
-                && oldest.lane.is_some()
-                && moves > 0
-                && let Some(to) = self.room_in_main(oldest.size, &mut moves)
-            {
-                moves = moves.saturating_sub(1);
-                self.relocate(&oldest, to)?;
-            } else {
-                self.evict(&oldest)?;
-            }
+            let promote = oldest.heat > 0 && moves > 0;
+            moves -= usize::from(promote);
+            let to = if promote { self.room_in_main(oldest.size, &mut moves) } else { None };
+            self.settle(&oldest, to)?;
         }
     }
 
@@ -65,44 +59,38 @@ impl<I: Id> Table<'_, I> {
             }
             let at = self.state.main.oldest();
             let oldest = self.inspect(at)?;
-            if oldest.heat > 0 && oldest.lane.is_some() {
+            if oldest.heat > 0 {
                 *moves = moves.checked_sub(1)?;
-                self.state.main.release(oldest.size);
-                let to = self.state.main.take(oldest.size)?;
-                self.relocate(&oldest, to)?;
-            } else {
-                self.state.main.release(oldest.size);
-                self.evict(&oldest)?;
             }
+            self.state.main.release(oldest.size);
+            let to = if oldest.heat > 0 { self.state.main.take(oldest.size) } else { None };
+            self.settle(&oldest, to)?;
         }
     }
 
-    #[inline]
-    fn inspect(&self, at: usize) -> Option<Oldest> {
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn inspect(&self, at: usize) -> Option<Candidate> {
         let record = record::read(self.spill, at)?;
         let hash = self.state.hasher.hash(record.word);
         let group = self.groups.get(hash.group(self.groups.len()))?;
         let lane = group.candidates(hash).find(|&lane| group.slot(lane) == at);
-        Some(Oldest { at, size: record.size, heat: record.heat, hash, lane })
+        Some(Candidate { at, size: record.size, heat: lane.map_or(0, |_| record.heat), hash, lane })
     }
 
-    /// Moves a warm record towards the start of the spill buffer, and cools it.
-    fn relocate(&mut self, record: &Oldest, to: usize) -> Option<()> {
-        // A loop, as `copy_within` would link a panic. Going up is safe, since `to <= at`.
-        for offset in 0..record.size {
-            *self.spill.get_mut(to + offset)? = *self.spill.get(record.at + offset)?;
-        }
-        record::change_heat(self.spill.get_mut(to..)?, |heat| heat - 1);
-        self.group_mut(record.hash)?.set_live(record.lane?, record.hash, to);
-        Some(())
-    }
-
-    #[inline]
-    fn evict(&mut self, record: &Oldest) -> Option<()> {
-        if let Some(lane) = record.lane {
-            self.remove(record.hash, lane, record.size)?;
+    /// Evicts the record, or moves it `to` an earlier place and cools it.
+    fn settle(&mut self, record: &Candidate, to: Option<usize>) -> Option<()> {
+        let Some(lane) = record.lane else { return Some(()) };
+        let Some(to) = to else {
             self.state.stats.evictions += 1;
+            return self.remove(record.hash, lane, record.size);
+        };
+        // A loop, as `copy_within` would link a panic.
+        let stretch = self.spill.get_mut(to..record.at + record.size)?;
+        for (to, from) in (record.at - to..stretch.len()).enumerate() {
+            *stretch.get_mut(to)? = *stretch.get(from)?;
         }
+        record::change_heat(stretch, |heat| heat - 1);
+        self.group_mut(record.hash)?.set_live(lane, record.hash, to);
         Some(())
     }
 
@@ -111,18 +99,16 @@ impl<I: Id> Table<'_, I> {
     #[cold]
     pub(crate) fn evict_from_group(&mut self, hash: Hash) -> Option<usize> {
         let group = self.groups.get(hash.group(self.groups.len()))?;
-        let (mut victim, mut lowest) = ((0, 0), usize::MAX);
-        for lane in 0..LANES {
-            let at = group.slot(lane);
-            let record = record::read(self.spill, at)?;
-            let worth = (usize::from(record.heat) + 1) * self.spill.len() - at;
+        let (mut victim, mut lowest) = (0, usize::MAX);
+        for at in (0..LANES).map(|lane| group.slot(lane)) {
+            let worth =
+                (usize::from(record::read(self.spill, at)?.heat) + 1) * self.spill.len() - at;
             if worth < lowest {
-                (victim, lowest) = ((lane, record.size), worth);
+                (victim, lowest) = (at, worth);
             }
         }
-        let (lane, size) = victim;
-        self.remove(hash, lane, size)?;
-        self.state.stats.evictions += 1;
-        Some(lane)
+        let victim = self.inspect(victim)?;
+        self.settle(&victim, None)?;
+        victim.lane
     }
 }

@@ -29,8 +29,9 @@ impl Group {
     pub const EMPTY: Self = Self([0; 64]);
 
     pub(crate) fn clear(&mut self) {
-        self.0[..LANES].fill(0);
-        self.0[LANES..].fill(0xFF);
+        for lane in 0..LANES {
+            self.set(lane, 0, usize::MAX);
+        }
     }
 
     #[inline(always)]
@@ -57,7 +58,8 @@ impl Group {
         (u32::from_le_bytes(*bytes) >> 8) as usize
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     fn set(&mut self, lane: usize, tag: u8, slot: usize) {
         let lane = lane % LANES;
         self.0[lane] = tag;
@@ -84,11 +86,12 @@ impl Group {
     /// An empty lane, or else a ghost's, picked by the hash so that no lane's ghosts always lose.
     #[inline]
     pub(crate) fn free_lane(&self, hash: Hash) -> Option<usize> {
-        Lanes(Baseline.match_tag(self.tags(), 0)).next().or_else(|| {
-            let first = usize::from(hash.fingerprint()) % LANES;
-            let free = !self.live().0.rotate_right(first as u32);
-            Lanes(free).next().map(|lane| (lane + first) % LANES)
-        })
+        let empty = Baseline.match_tag(self.tags(), 0);
+        let (free, first) = match empty {
+            0 => (!self.live().0, usize::from(hash.fingerprint()) % LANES),
+            _ => (empty, 0),
+        };
+        Lanes(free.rotate_right(first as u32)).next().map(|lane| (lane + first) % LANES)
     }
 }
 
@@ -103,7 +106,8 @@ pub(crate) struct Lanes(u16);
 impl Iterator for Lanes {
     type Item = usize;
 
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn next(&mut self) -> Option<usize> {
         let lane = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
         self.0 &= self.0 - 1;

@@ -1,15 +1,18 @@
 //! The hash, which only ever says where to look.
 //!
 //! It is NH, from UMAC: add a key to each 32-bit part, multiply the parts in pairs, and sum. A
-//! vector unit does that to 32 bytes in a few instructions and a microcontroller in four multiplies,
-//! with the same result. Library hashers branch on the length, which the batch path must not.
+//! vector unit does that to 32 bytes in a few instructions and plain code in four multiplies, with
+//! the same result. Library hashers branch on the length, which the batch path must not.
 
 use crate::group::LIVE;
+use crate::simd::MICROCONTROLLER;
 
 /// Bytes hashed or compared in one step.
 pub(crate) const BLOCK: usize = 32;
 
 pub(crate) type Block = [u8; BLOCK];
+
+const KEYS: usize = if MICROCONTROLLER { 1 } else { BLOCK / 4 };
 
 /// 2^64 over the golden ratio.
 const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -40,7 +43,7 @@ impl Hash {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Hasher {
-    pub(crate) keys: [u32; 8],
+    pub(crate) keys: [u32; KEYS],
     /// Hash bits to keep. Checks clear some to force collisions.
     #[cfg(any(test, feature = "checks"))]
     pub(crate) keep: u64,
@@ -48,7 +51,7 @@ pub(crate) struct Hasher {
 
 impl Hasher {
     pub(crate) fn new(mut seed: u64) -> Self {
-        let mut keys = [0; 8];
+        let mut keys = [0; KEYS];
         for key in &mut keys {
             seed = (seed ^ (seed >> 29)).wrapping_add(SPREAD).wrapping_mul(SPREAD);
             *key = (seed >> 32) as u32;
@@ -60,15 +63,25 @@ impl Hasher {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn hash(&self, word: &[u8]) -> Hash {
-        let mut sum = 0;
-        let mut rest = word;
-        while let Some((block, tail @ [_, ..])) = rest.split_first_chunk::<BLOCK>() {
-            sum = self.sum(padded(block)).wrapping_add(sum).wrapping_mul(SPREAD).rotate_left(29);
-            rest = tail;
+        if MICROCONTROLLER {
+            // With no batch passes to agree with, a byte at a time is both smaller and quicker.
+            let step = |sum: u32, &byte: &u8| {
+                (sum.rotate_left(13) ^ u32::from(byte)).wrapping_mul(0x9E37_79B9)
+            };
+            return Hash(u64::from(word.iter().fold(self.keys[0], step)).wrapping_mul(SPREAD));
         }
-        self.finish(self.sum(padded(rest)).wrapping_add(sum), word.len())
+        let (mut sum, mut rest) = (0u64, word);
+        loop {
+            let (block, tail) = rest.split_at(rest.len().min(BLOCK));
+            sum = sum.wrapping_add(self.sum(padded(block)));
+            if tail.is_empty() {
+                return self.finish(sum, word.len());
+            }
+            (sum, rest) = (sum.wrapping_mul(SPREAD).rotate_left(29), tail);
+        }
     }
 
     /// NH of one block, given as little-endian integers.

@@ -36,7 +36,7 @@ pub(crate) struct Record<'a, I> {
     pub(crate) size: usize,
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(crate) fn read<I: Id>(spill: &[I], at: usize) -> Option<Record<'_, I>> {
     let record = spill.get(at..)?;
     let bytes: &[u8] = must_cast_slice(record);

@@ -25,7 +25,8 @@ impl Ring {
     }
 
     /// Claims `size` of the free space, if there is that much.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub(crate) fn take(&mut self, size: usize) -> Option<usize> {
         let free_end = if self.tail < self.lap_end { self.tail } else { self.end };
         let at = self.head;

@@ -45,7 +45,7 @@ pub struct Split {
 }
 
 impl Split {
-    /// Divides `budget` bytes. What lies past the largest cache (76 MiB with `u32` ids, 45 MiB
+    /// Divides `budget` bytes. What lies past the largest cache (75 MiB with `u32` ids, 46 MiB
     /// with `u16`) is left out.
     ///
     /// # Errors
@@ -59,10 +59,10 @@ impl Split {
 
     const fn divide<I: Id>(budget: usize) -> Self {
         // Lanes and spill should run out together on English, whose records are the shortest.
-        let index_share = if size_of::<I>() == 2 { 9 } else { 5 }; // in thirtieths
-        let largest = MAX_SPILL_IDS * size_of::<I>() / (30 - index_share) * 30;
+        let index_share = if size_of::<I>() == 2 { 10 } else { 5 }; // in 32nds
+        let largest = MAX_SPILL_IDS * size_of::<I>() / (32 - index_share) * 32;
         let budget = if budget > largest { largest } else { budget };
-        let groups = (budget * index_share).div_ceil(30 * size_of::<Group>());
+        let groups = (budget * index_share).div_ceil(32 * size_of::<Group>());
         Self { groups, spill: (budget - groups * size_of::<Group>()) / size_of::<I>() }
     }
 }

@@ -10,7 +10,7 @@ use crate::{Id, Stats};
 /// How much of a spill buffer is for new words to wait in for a second use. An eighth misses least,
 /// except in the smallest caches, where it holds too few words to see one come back.
 fn probation_len(spill_len: usize) -> usize {
-    spill_len / if spill_len < 16_384 { 6 } else { 8 }
+    spill_len / 8 + if spill_len < 16_384 { spill_len / 32 } else { 0 }
 }
 
 /// All of a cache that is not in its buffers.
@@ -46,7 +46,7 @@ pub(crate) struct Place {
 }
 
 /// The probe loop.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(crate) fn find<'a, I: Id>(
     groups: &[Group],
     spill: &'a [I],
@@ -75,6 +75,7 @@ pub(crate) struct Table<'a, I> {
 }
 
 impl<I: Id> Table<'_, I> {
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn clear(&mut self) {
         self.groups.iter_mut().for_each(Group::clear);
         let len = self.spill.len();
@@ -86,13 +87,13 @@ impl<I: Id> Table<'_, I> {
         self.state.stats.bytes_used = 0;
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn group_mut(&mut self, hash: Hash) -> Option<&mut Group> {
         self.groups.get_mut(hash.group(self.groups.len()))
     }
 
     /// Finds a word, and counts and notes the hit. Gives the ids' range in the spill buffer.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn hit(&mut self, hash: Hash, word: &[u8]) -> Option<core::ops::Range<usize>> {
         let (place, record) = find(self.groups, self.spill, hash, word)?;
         let end = place.at + record.size;
@@ -107,7 +108,9 @@ impl<I: Id> Table<'_, I> {
     /// Stores a word that is not in the table, or counts it as bypassed.
     pub(crate) fn insert(&mut self, hash: Hash, word: &[u8], ids: &[I]) -> bool {
         let stored = self.try_insert(hash, word, ids).is_some();
-        self.state.stats.bypassed += u64::from(!stored);
+        if !stored {
+            self.state.stats.bypassed += 1;
+        }
         stored
     }
 
@@ -129,7 +132,7 @@ impl<I: Id> Table<'_, I> {
     }
 
     /// Unlinks a record of this size. Its space comes back when its ring gets there.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn remove(&mut self, hash: Hash, lane: usize, size: usize) -> Option<()> {
         self.group_mut(hash)?.set_ghost(lane, hash);
         self.state.stats.entries -= 1;

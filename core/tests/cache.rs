@@ -90,13 +90,13 @@ fn wrong_buffer_sizes_are_named() {
 
 #[test]
 fn a_split_uses_its_budget_up_to_the_largest_cache() {
-    assert_eq!(Split::of::<u16>(16 << 10), Ok(Split { groups: 77, spill: 5728 }));
-    assert_eq!(Split::of::<u32>(6 << 20), Ok(Split { groups: 16_384, spill: 1_310_720 }));
+    assert_eq!(Split::of::<u16>(16 << 10), Ok(Split { groups: 80, spill: 5632 }));
+    assert_eq!(Split::of::<u32>(6 << 20), Ok(Split { groups: 15_360, spill: 1_327_104 }));
     let (narrow, wide) =
         (Split::of::<u16>(usize::MAX).unwrap(), Split::of::<u32>(usize::MAX).unwrap());
     assert!(narrow.spill <= 0xFF_0000 && wide.spill <= 0xFF_0000);
-    assert_eq!((narrow.groups * 64 + narrow.spill * 2) >> 20, 45);
-    assert_eq!((wide.groups * 64 + wide.spill * 4) >> 20, 76);
+    assert_eq!((narrow.groups * 64 + narrow.spill * 2) >> 20, 46);
+    assert_eq!((wide.groups * 64 + wide.spill * 4) >> 20, 75);
 }
 
 #[test]

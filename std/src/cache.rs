@@ -54,7 +54,7 @@ pub struct WordCache<I: Id = u32>(RawCache<Owned<I>>);
 impl<I: Id> WordCache<I> {
     /// A cache of at most `budget` bytes, with a random seed. A budget of 0 turns caching off.
     ///
-    /// No cache is larger than 76 MiB with `u32` ids or 45 MiB with `u16`, whatever the budget.
+    /// No cache is larger than 75 MiB with `u32` ids or 46 MiB with `u16`, whatever the budget.
     ///
     /// # Errors
     /// [`SizeError::BudgetTooSmall`] from 1 byte up to [`MIN_BUDGET`](crate::MIN_BUDGET).

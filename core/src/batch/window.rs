@@ -14,9 +14,8 @@ use crate::hash::{BLOCK, Hasher};
 use crate::record::{self, COUNT_SHIFT, SHORT_HEADER};
 use crate::simd::{self, Backend, prefetch};
 
-/// Microcontrollers have no branch predictor or data cache to please and little stack, so they
-/// take one word at a time and skip the passes.
-pub(super) const LOOK_AHEAD: bool = !cfg!(all(target_os = "none", target_pointer_width = "32"));
+/// Microcontrollers take one word at a time and skip the passes.
+pub(super) const LOOK_AHEAD: bool = !simd::MICROCONTROLLER;
 
 /// Words in flight: enough to cover a cache miss, few enough to set up for a short text.
 pub(super) const WINDOW: usize = if LOOK_AHEAD { 64 } else { 1 };

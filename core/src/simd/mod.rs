@@ -47,6 +47,9 @@ cfg_if::cfg_if! {
     }
 }
 
+/// Whether flash and stack are scarce, and there is no branch predictor or data cache to please.
+pub(crate) const MICROCONTROLLER: bool = cfg!(all(target_os = "none", target_pointer_width = "32"));
+
 /// What this CPU offers beyond the build's target.
 #[derive(Clone, Copy)]
 pub(crate) struct Cpu(pub(crate) Option<Wider>);

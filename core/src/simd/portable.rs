@@ -21,14 +21,16 @@ fn gather(tags: &[u8; 16], test: impl Fn(u32) -> u32) -> u16 {
 }
 
 impl Baseline {
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub(crate) fn high_bits(tags: &[u8; 16]) -> u16 {
         gather(tags, |four| four)
     }
 }
 
 impl Backend for Baseline {
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     fn match_tag(self, tags: &[u8; 16], tag: u8) -> u16 {
         let wanted = u32::from_ne_bytes([tag; 4]);
         gather(tags, |four| {

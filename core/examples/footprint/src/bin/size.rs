@@ -1,0 +1,56 @@
+//! Linked but never run: its growth with each feature is the size of that part of the API.
+
+#![no_std]
+#![no_main]
+
+use core::hint::black_box;
+
+use cortex_m as _;
+
+/// Each public call once, as a function of its own.
+#[cfg(feature = "words")]
+fn link_the_api() {
+    use wordcache_core::{IdSink, Lookup};
+    type Cache = wordcache_core::Cache<'static, u16>;
+    type Model = fn(&[u8], &mut IdSink<'_, u16>) -> Result<(), ()>;
+
+    black_box::<fn(_, _) -> _>(Cache::new);
+    black_box::<for<'a> fn(&'a Cache, &[u8]) -> Option<&'a [u16]>>(Cache::get);
+    black_box::<fn(&mut Cache, &[u8], &[u16]) -> bool>(|cache, word, ids| {
+        match cache.lookup(word) {
+            Lookup::Hit(ids) => ids.is_empty(),
+            Lookup::Miss(place) => place.insert(ids),
+        }
+    });
+    black_box::<fn(_, _, _, Model) -> _>(Cache::get_or_compute);
+    black_box::<fn(_, _)>(IdSink::<u16>::extend_from_slice);
+    black_box::<fn(_, _, _) -> _>(Cache::insert);
+    black_box::<fn(_)>(Cache::clear);
+    black_box::<fn(&Cache, fn((&[u8], &[u16])))>(|cache, visit| cache.iter().for_each(visit));
+    #[cfg(feature = "batch")]
+    {
+        type Spans = core::iter::FromFn<fn() -> Option<core::ops::Range<usize>>>;
+        black_box::<fn(_, Spans) -> _>(wordcache_core::Batch::new);
+        black_box::<fn(_, &'static mut wordcache_core::Batch<'static, Spans>, _, Model) -> _>(
+            Cache::encode,
+        );
+    }
+}
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    loop {
+        #[cfg(feature = "words")]
+        link_the_api();
+        black_box(());
+    }
+}
+
+/// Calls a function that does not exist, so the link fails if anything can panic.
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    unsafe extern "C" {
+        safe fn the_core_must_not_panic() -> !;
+    }
+    the_core_must_not_panic()
+}
