@@ -94,15 +94,16 @@ impl<I: Id> Table<'_, I> {
         Some(())
     }
 
-    /// Frees a lane of a full group: the coldest word's, and of those the one furthest into the
-    /// spill buffer, which is on probation or came last.
+    /// Frees a lane of a full group: the coldest word's. Among equals, one on probation stays, as it
+    /// has not had its chance. Next the earliest stays, as it may have been hit before hits counted.
     #[cold]
     pub(crate) fn evict_from_group(&mut self, hash: Hash) -> Option<usize> {
         let group = self.groups.get(hash.group(self.groups.len()))?;
         let (mut victim, mut lowest) = (0, usize::MAX);
         for at in (0..LANES).map(|lane| group.slot(lane)) {
-            let worth =
-                (usize::from(record::read(self.spill, at)?.heat) + 1) * self.spill.len() - at;
+            let heat = usize::from(record::read(self.spill, at)?.heat);
+            let rank = 2 * heat + usize::from(at >= self.state.probation.start);
+            let worth = (rank + 1) * self.spill.len() - at;
             if worth < lowest {
                 (victim, lowest) = (at, worth);
             }

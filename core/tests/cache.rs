@@ -134,15 +134,17 @@ fn hot_words_outlast_a_flood_of_a_hundred_times_the_capacity() {
 }
 
 #[test]
-fn a_new_working_set_replaces_an_old_hot_one() {
-    let mut memory = vec![0; 64 << 10];
-    let mut cache = Cache::new(&mut memory, 2).unwrap();
-    for _ in 0..5 {
-        misses(&mut cache, numbered("old", 1500));
+fn a_new_working_set_replaces_an_old_one() {
+    // First old words that are hot and use up the spill buffer, then cold ones that use up the lanes.
+    let hot: Vec<String> = numbered("old", 1500).cycle().take(7500).collect();
+    for (old, groups, still_missing) in [(hot, 160, 16), (numbered("", 5000).collect(), 100, 0)] {
+        let (mut groups, mut spill) = (vec![Group::EMPTY; groups], vec![0; 14_000]);
+        let mut cache = Cache::with_buffers(Borrowed::new(&mut groups, &mut spill), 2).unwrap();
+        misses(&mut cache, old);
+        // Too many for the probation ring, so only ghosts can bring them in.
+        let rounds: Vec<u64> = (0..16).map(|_| misses(&mut cache, numbered("new", 800))).collect();
+        assert!(rounds[15] <= still_missing, "{rounds:?}");
     }
-    // Too many for the probation ring, so only ghosts can bring them in.
-    let rounds: Vec<u64> = (0..12).map(|_| misses(&mut cache, numbered("new", 800))).collect();
-    assert!(rounds[11] <= 8, "{rounds:?}");
 }
 
 #[test]
