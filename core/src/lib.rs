@@ -29,7 +29,8 @@
 //!
 //! [`encode`](RawCache::encode) is the fast path. For one word at a time there are
 //! [`get`](RawCache::get), [`lookup`](RawCache::lookup) and
-//! [`get_or_compute`](RawCache::get_or_compute).
+//! [`get_or_compute`](RawCache::get_or_compute). With a BPE model, add [`Cuts`] for text that has
+//! no spaces.
 
 #![no_std]
 
@@ -40,6 +41,7 @@ mod batch;
 mod cache;
 #[cfg(any(test, feature = "checks"))]
 pub mod checks;
+mod cuts;
 mod error;
 mod evict;
 mod group;
@@ -55,6 +57,7 @@ mod table;
 
 pub use batch::Batch;
 pub use cache::{Cache, Lookup, RawCache, Vacant};
+pub use cuts::{Cuts, CutsError};
 pub use error::{EncodeError, SizeError};
 pub use group::Group;
 pub use id::Id;

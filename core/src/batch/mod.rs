@@ -1,22 +1,23 @@
 //! Many words in one call: the fast path.
 
+mod intake;
 mod window;
+mod word;
 
 use core::ops::Range;
 
+use self::intake::Intake;
 use self::window::{COPY, LOOK_AHEAD, WINDOW, Word};
-use crate::simd::{Backend, dispatch};
+use crate::simd::dispatch;
 use crate::table::Table;
-use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
+use crate::{Buffers, Cuts, EncodeError, Id, IdSink, Output, RawCache};
 
 /// A text and the spans of its words, and how far [`RawCache::encode`] has come through them.
 ///
 /// Spans may overlap, be empty and come in any order. The text needs no padding.
 pub struct Batch<'t, S> {
-    text: &'t [u8],
-    /// `None` once used up.
-    spans: Option<S>,
-    /// `words[next..filled]` were taken from `spans` and are not yet written.
+    intake: Intake<'t, S>,
+    /// `words[next..filled]` are taken in and not yet written.
     words: [Word; WINDOW],
     next: usize,
     filled: usize,
@@ -28,8 +29,7 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
     #[inline]
     pub fn new(text: &'t [u8], spans: impl IntoIterator<IntoIter = S>) -> Self {
         Self {
-            text,
-            spans: Some(spans.into_iter()),
+            intake: Intake::new(text, spans.into_iter()),
             words: [Word::default(); WINDOW],
             next: 0,
             filled: 0,
@@ -37,9 +37,17 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
         }
     }
 
+    /// Cuts words that miss into pieces, and looks those up before calling the model on them.
+    /// Pieces then count as words do. The model must be as [`Cuts`] describes.
+    #[inline]
+    pub fn with_cuts(&mut self, cuts: &'t Cuts<impl AsRef<[u8]>>) -> &mut Self {
+        self.intake.cuts = Some(cuts.filter());
+        self
+    }
+
     /// Whether every word has been encoded.
     pub fn is_done(&self) -> bool {
-        self.spans.is_none() && self.next == self.filled
+        self.intake.is_done() && self.next == self.filled
     }
 
     /// How many ids the last call wrote. After an error, these belong to the words before it.
@@ -52,27 +60,10 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
         self.words.get_mut(self.next..self.filled).unwrap_or_default()
     }
 
-    /// Takes the next window of spans and hashes their words.
-    #[inline(always)]
-    fn refill<I: Id>(&mut self, backend: impl Backend, table: &Table<'_, I>) {
-        let (hasher, groups, text) = (table.state.hasher, &*table.groups, self.text);
-        // Moved to a local, so that it can live in registers.
-        let Some(mut spans) = self.spans.take() else { return };
-        self.next = 0;
-        for (filled, word) in self.words.iter_mut().enumerate() {
-            let Some(span) = spans.next() else {
-                self.filled = filled;
-                return;
-            };
-            window::hash(backend, &hasher, groups, text, span, word);
-        }
-        (self.spans, self.filled) = (Some(spans), WINDOW);
-    }
-
     /// Serves pending words until one needs more than the fixed-width path.
     #[inline(always)]
     fn serve<I: Id>(&mut self, table: &mut Table<'_, I>, out: &mut impl Output<I>) {
-        let (text, written) = (self.text, self.written);
+        let (text, written) = (self.intake.text, self.written);
         let words = &*self.pending();
         let out = out.room(written, written + (words.len() + 2) * COPY);
         let out = out.get_mut(written..).unwrap_or_default();
@@ -146,7 +137,13 @@ impl<B: Buffers> RawCache<B> {
             // Words left from the last call are located again: the cache may have changed since.
             dispatch!(table.state.cpu, |backend| {
                 if batch.next == batch.filled {
-                    batch.refill(backend, &table);
+                    batch.filled = batch.intake.fill(
+                        backend,
+                        table.state.hasher,
+                        table.groups,
+                        &mut batch.words,
+                    );
+                    batch.next = 0;
                 }
                 if LOOK_AHEAD {
                     window::locate(backend, table.groups, table.spill, batch.pending());
@@ -158,11 +155,16 @@ impl<B: Buffers> RawCache<B> {
                 }
                 let Some(span) = batch.pending().first().map(Word::span) else { break };
                 let Range { start, end } = span;
-                let text_len = batch.text.len();
-                let word =
-                    batch.text.get(span).ok_or(EncodeError::BadSpan { start, end, text_len })?;
+                let text_len = batch.intake.text.len();
+                let word = batch.intake.text.get(span).ok_or(EncodeError::BadSpan {
+                    start,
+                    end,
+                    text_len,
+                })?;
                 let mut sink = IdSink::new(out, batch.written);
-                table.encode_word(word, &mut sink, &mut model).map_err(EncodeError::Model)?;
+                table
+                    .encode_word(word, batch.intake.cuts, &mut sink, &mut model)
+                    .map_err(EncodeError::Model)?;
                 if sink.since(batch.written).is_none() {
                     return match batch.written {
                         0 => Err(EncodeError::OutputTooSmall { needed: sink.end }),
@@ -174,30 +176,5 @@ impl<B: Buffers> RawCache<B> {
             }
         }
         Ok(batch.written)
-    }
-}
-
-impl<I: Id> Table<'_, I> {
-    /// The path for any word, hit or miss.
-    #[inline]
-    fn encode_word<E>(
-        &mut self,
-        word: &[u8],
-        sink: &mut IdSink<'_, I>,
-        model: &mut impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        // Hashed anew: the window's hash may come from another cache, if the batch was resumed.
-        let hash = self.state.hasher.hash(word);
-        if let Some(ids) = self.hit(hash, word) {
-            sink.extend_from_slice(self.spill.get(ids).unwrap_or_default());
-            return Ok(());
-        }
-        let start = sink.end;
-        self.state.stats.misses += 1;
-        model(word, sink)?;
-        if let Some(ids) = sink.since(start) {
-            self.insert(hash, word, ids);
-        }
-        Ok(())
     }
 }

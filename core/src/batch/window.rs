@@ -35,6 +35,13 @@ pub(super) struct Word {
 }
 
 impl Word {
+    /// Makes this the word at `span`, and returns its length.
+    #[inline(always)]
+    pub(super) fn set(&mut self, span: Range<usize>) -> usize {
+        (self.start, self.len) = (span.start, span.end.wrapping_sub(span.start));
+        self.len
+    }
+
     #[inline(always)]
     pub(super) fn span(&self) -> Range<usize> {
         self.start..self.start.wrapping_add(self.len)
@@ -57,11 +64,8 @@ pub(super) fn hash(
     hasher: &Hasher,
     groups: &[Group],
     text: &[u8],
-    span: Range<usize>,
     word: &mut Word,
 ) {
-    word.start = span.start;
-    word.len = span.end.wrapping_sub(span.start);
     if LOOK_AHEAD
         && let Some(mask) = simd::mask(word.len)
         && let Some(block) = run(text, word.start)

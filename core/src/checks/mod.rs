@@ -4,6 +4,7 @@
 //! this crate's tests and the packages that compile its source a second time can turn them on.
 
 mod batches;
+mod cuts;
 mod invariants;
 mod operations;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use std::vec::Vec;
 use arbitrary::{Result, Unstructured};
 
 pub use self::batches::batches;
+pub use self::cuts::cuts;
 pub use self::operations::{collisions, operations};
 use crate::simd::Cpu;
 use crate::storage::MIN_SPILL_BYTES;

@@ -44,3 +44,8 @@ fn colliding_words_keep_their_own_ids() {
 fn batches_agree_with_the_bare_model() {
     holds(super::batches);
 }
+
+#[test]
+fn cut_words_keep_their_bpe_ids() {
+    holds(super::cuts);
+}

@@ -1,0 +1,59 @@
+//! The path for any word that the fixed-width passes leave: a miss, a long word, the text's end.
+
+use super::window::LOOK_AHEAD;
+use crate::cuts::Filter;
+use crate::hash::Hash;
+use crate::table::Table;
+use crate::{Id, IdSink};
+
+impl<I: Id> Table<'_, I> {
+    #[inline]
+    pub(super) fn encode_word<E>(
+        &mut self,
+        word: &[u8],
+        cuts: Option<Filter<'_>>,
+        sink: &mut IdSink<'_, I>,
+        model: &mut impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        // Hashed anew: the window's hash may come from another cache, if the batch was resumed.
+        let hash = self.state.hasher.hash(word);
+        match self.hit(hash, word) {
+            Some(ids) => sink.extend_from_slice(self.spill.get(ids).unwrap_or_default()),
+            None => self.encode_missing(hash, word, cuts, sink, model)?,
+        }
+        Ok(())
+    }
+
+    /// Gets the ids from the word's pieces, or from the model if it has only one, and stores them.
+    fn encode_missing<E>(
+        &mut self,
+        hash: Hash,
+        word: &[u8],
+        cuts: Option<Filter<'_>>,
+        sink: &mut IdSink<'_, I>,
+        model: &mut impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let first_id = sink.end;
+        let mut rest = word;
+        let mut ends = [0; if LOOK_AHEAD { 16 } else { 1 }];
+        while let Some(cuts) = cuts
+            && let ends @ [first, ..] = cuts.piece_ends(rest, &mut ends)
+            && *first < word.len()
+        {
+            let mut start = 0;
+            for &end in ends {
+                self.encode_word(rest.get(start..end).unwrap_or_default(), None, sink, model)?;
+                start = end;
+            }
+            rest = rest.get(start..).unwrap_or_default();
+        }
+        if rest.len() == word.len() {
+            self.state.stats.misses += 1;
+            model(word, sink)?;
+        }
+        if let Some(ids) = sink.since(first_id) {
+            self.insert(hash, word, ids);
+        }
+        Ok(())
+    }
+}
