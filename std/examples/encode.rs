@@ -1,6 +1,7 @@
-//! Puts the cache in front of a real tokenizer: `bpe-openai` with its built-in o200k vocabulary.
+//! Tokenizes files through the cache. `o200k.rs` has the part to copy.
 
-use std::convert::Infallible;
+mod o200k;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -8,30 +9,19 @@ use clap::Parser;
 use wordcache::{Pool, PoolStats};
 use wordcache_examples::{Contest, Job};
 
+use self::o200k::O200k;
+
 /// Tokenize files with the o200k vocabulary through the word cache, and check the ids.
 #[derive(Parser)]
+#[command(name = "encode")]
 struct Args {
     #[command(flatten)]
     job: Job,
 }
 
-struct O200k {
-    tokenizer: &'static bpe_openai::Tokenizer,
-    pool: Pool,
-}
-
 impl Contest for O200k {
     fn cached(&self, text: &str) -> Result<Vec<u32>> {
-        let spans = self.tokenizer.split(text).map(|word| {
-            let start = word.as_ptr().addr() - text.as_ptr().addr();
-            start..start + word.len()
-        });
-        let mut out = Vec::new();
-        self.pool.encode(text, spans, &mut out, |word, ids| {
-            ids.extend_from_slice(&self.tokenizer.bpe.encode_via_backtracking(word));
-            Ok::<_, Infallible>(())
-        })?;
-        Ok(out)
+        Ok(self.ids(text))
     }
 
     fn uncached(&self, text: &str) -> Result<Vec<u32>> {
@@ -45,7 +35,5 @@ impl Contest for O200k {
 
 fn main() -> ExitCode {
     let job = Args::parse().job;
-    wordcache_examples::run(|| {
-        job.report(&O200k { tokenizer: bpe_openai::o200k_base(), pool: Pool::default() })
-    })
+    wordcache_examples::run(|| job.report(&O200k::new(Pool::default())))
 }

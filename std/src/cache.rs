@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use wordcache_core::{Buffers, Group, Output, Split};
 
-use crate::{Batch, EncodeError, Id, IdSink, RawCache, SizeError};
+use crate::{Batch, EncodeError, Id, IdSink, OwnedCuts, RawCache, SizeError};
 
 /// The default size of one cache: 6 MiB, or about 200,000 English words.
 ///
@@ -82,9 +82,34 @@ impl<I: Id> WordCache<I> {
         out: &mut Vec<I>,
         model: impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
     ) -> Result<(), EncodeError<E>> {
+        self.append(&mut Batch::new(text.as_ref(), spans), out, model)
+    }
+
+    /// [`encode`](Self::encode) for a BPE model: words that miss are cut, and their pieces cached.
+    /// The model must be as [`Cuts`](crate::Cuts) describes.
+    ///
+    /// # Errors
+    /// As `encode`.
+    pub fn encode_with_cuts<E>(
+        &mut self,
+        text: impl AsRef<[u8]>,
+        spans: impl IntoIterator<Item = Range<usize>>,
+        cuts: &OwnedCuts,
+        out: &mut Vec<I>,
+        model: impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
+    ) -> Result<(), EncodeError<E>> {
+        self.append(Batch::new(text.as_ref(), spans).with_cuts(cuts), out, model)
+    }
+
+    #[inline]
+    pub(crate) fn append<E>(
+        &mut self,
+        batch: &mut Batch<'_, impl Iterator<Item = Range<usize>>>,
+        out: &mut Vec<I>,
+        model: impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
+    ) -> Result<(), EncodeError<E>> {
         let mut tail = Tail { keep: out.len(), vec: out };
-        let written = self.0.encode_to(&mut Batch::new(text.as_ref(), spans), &mut tail, model)?;
-        tail.keep += written;
+        tail.keep += self.0.encode_to(batch, &mut tail, model)?;
         Ok(())
     }
 }

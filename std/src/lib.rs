@@ -8,18 +8,33 @@
 //!
 //! - [`WordCache`] serves one thread.
 //! - [`Pool`] gives each thread its own `WordCache`.
+//! - [`OwnedCuts`] makes them work for BPE on text without spaces.
+//! - `HfTokenizer` (feature `tokenizers`) wraps a Hugging Face tokenizer in one line.
+//! - `CachedTokenizer` (feature `prompt`) remembers whole results by their exact input.
+//! - The feature `metrics` publishes their statistics through the `metrics` crate.
 //!
 //! Without `std` or an allocator, use [`wordcache_core`].
 
 #![forbid(unsafe_code)]
 
 mod cache;
+mod cuts;
+#[cfg(feature = "tokenizers")]
+mod hf;
+#[cfg(feature = "metrics")]
+mod meter;
 mod pool;
-mod slots;
+#[cfg(feature = "prompt")]
+mod prompt;
 
 pub use cache::{DEFAULT_BUDGET, Owned, WordCache};
+pub use cuts::OwnedCuts;
+#[cfg(feature = "tokenizers")]
+pub use hf::{HfTokenizer, Strategy};
 pub use pool::{Pool, PoolConfig, PoolStats};
+#[cfg(feature = "prompt")]
+pub use prompt::{CachedTokenizer, Encode, PromptConfig, PromptConfigError, PromptStats};
 pub use wordcache_core::{
-    Batch, EncodeError, Id, IdSink, Lookup, MAX_WORD_BYTES, MAX_WORD_IDS, MIN_BUDGET, RawCache,
-    SizeError, Stats, Vacant,
+    Batch, Cuts, CutsError, EncodeError, Id, IdSink, Lookup, MAX_WORD_BYTES, MAX_WORD_IDS,
+    MIN_BUDGET, RawCache, SizeError, Stats, Vacant,
 };

@@ -1,6 +1,8 @@
 //! Models and scenarios shared by the tests and the fuzz targets.
 
+pub mod hf;
 pub mod pools;
+pub mod prompts;
 pub mod toy;
 
 /// What a scenario got to, as evidence that scenarios test something.

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::thread;
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
-use wordcache::WordCache;
+use tokenizers::EncodeOptions;
+use wordcache::{CachedTokenizer, WordCache};
+use wordcache_tests::hf::{self, random};
+use wordcache_tests::prompts::{Options, Rich};
 use wordcache_tests::toy;
 
 #[global_allocator]
@@ -27,6 +30,8 @@ fn memory_is_bounded_and_returned() {
     a_cache_allocates_its_budget_and_nothing_later();
     dropped_pools_leave_nothing_on_a_living_thread();
     a_thousand_threads_leave_a_pool_at_a_fixed_size();
+    the_adapter_keeps_nothing_of_a_large_input();
+    the_prompt_cache_reports_its_bytes_and_hits_without_allocating();
 }
 
 fn a_cache_allocates_its_budget_and_nothing_later() {
@@ -68,4 +73,41 @@ fn a_thousand_threads_leave_a_pool_at_a_fixed_size() {
     assert_eq!(live_bytes(), before);
     drop(pool);
     assert!(live_bytes() <= before - 65_536);
+}
+
+fn the_adapter_keeps_nothing_of_a_large_input() {
+    let file = random::file(
+        vec![],
+        random::byte_level_split(random::CL100K_SPLIT),
+        random::bpe_of(&["aa", " a"], true),
+    );
+    let tokenizer = hf::wrap(&tokenizers::from_str(&file.to_string()).unwrap(), 65_536);
+    let encode = |text: &str| {
+        tokenizer.encode_into(text, &EncodeOptions::default(), &mut Vec::new()).unwrap()
+    };
+    encode("a a");
+    let before = live_bytes();
+    for (unit, count) in [(" a", 2 << 20), ("a", 1 << 20)] {
+        encode(&unit.repeat(count));
+        assert!(live_bytes() <= before + 4096);
+    }
+}
+
+fn the_prompt_cache_reports_its_bytes_and_hits_without_allocating() {
+    for (words, prompts) in [(6, 3000), (25, 1000), (25, 30_000), (400, 5000)] {
+        let prompt = |n: usize| toy::numbers(n + 10_000..n + 10_000 + words);
+        let before = live_bytes();
+        let cache = CachedTokenizer::new(Rich::default());
+        (0..prompts).for_each(|n| drop(cache.encode(&prompt(n), &Options::default())));
+        let (reported, real) = (cache.stats().bytes, live_bytes() - before);
+        assert!(reported.abs_diff(real) <= real / 10, "{reported} reported, {real} allocated");
+
+        let last = prompt(prompts - 1);
+        let before = allocations();
+        assert!(
+            cache.get("absent", &Options::default()).is_none()
+                && cache.get(&last, &Options::default()).is_some()
+        );
+        assert_eq!(allocations(), before);
+    }
 }

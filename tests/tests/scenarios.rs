@@ -28,3 +28,13 @@ fn thorough_share(cases: u32, check: fn(&[u8]) -> Reach) -> f64 {
 fn pools_agree_with_the_bare_model() {
     assert!(thorough_share(300, wordcache_tests::pools::check) > 0.5);
 }
+
+#[test]
+fn the_adapter_agrees_with_random_tokenizers() {
+    assert!(thorough_share(1500, wordcache_tests::hf::check) > 0.5);
+}
+
+#[test]
+fn the_prompt_cache_agrees_with_its_tokenizer() {
+    assert!(thorough_share(300, wordcache_tests::prompts::check) > 0.5);
+}

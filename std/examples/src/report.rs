@@ -51,11 +51,6 @@ fn timed<T>(total: &mut Duration, job: impl FnOnce() -> T) -> T {
 }
 
 impl Job {
-    /// Whether the output must hold nothing but ids.
-    pub fn ids_only(&self) -> bool {
-        self.ids
-    }
-
     /// Encodes every file both ways, checks that the ids agree, and prints them or a report.
     pub fn report(self, contest: &impl Contest) -> Result<()> {
         let files = if self.files.is_empty() { own_files()? } else { self.files };

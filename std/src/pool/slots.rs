@@ -16,9 +16,9 @@ thread_local! {
 
 /// A value, and what other threads may read about it meanwhile. Aligned against false sharing.
 #[repr(align(128))]
-pub(crate) struct Slot<T, P> {
+pub(super) struct Slot<T, P> {
     value: TryLock<Option<T>>,
-    pub(crate) public: P,
+    pub(super) public: P,
 }
 
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ struct Home {
     slot: usize,
 }
 
-pub(crate) struct Slots<T, P> {
+pub(super) struct Slots<T, P> {
     slots: Box<[Slot<T, P>]>,
     homes: ThreadLocal<Cell<Option<Home>>>,
     /// The thread that each claimed slot belongs to. Locked only on a thread's first visit.
@@ -35,14 +35,14 @@ pub(crate) struct Slots<T, P> {
 }
 
 impl<T, P: Default> Slots<T, P> {
-    pub(crate) fn new(count: usize) -> Self {
+    pub(super) fn new(count: usize) -> Self {
         let slots = (0..count).map(|_| Slot { value: TryLock::new(None), public: P::default() });
         Self { slots: slots.collect(), homes: ThreadLocal::new(), owners: Mutex::default() }
     }
 
     /// This thread's slot, or else any idle one. Never waits for one.
     #[inline]
-    pub(crate) fn checkout(&self) -> Option<(Locked<'_, Option<T>>, &P)> {
+    pub(super) fn checkout(&self) -> Option<(Locked<'_, Option<T>>, &P)> {
         let home = match self.homes.get().and_then(Cell::get) {
             Some(home) if home.thread == THREAD_NUMBER.get() => home.slot,
             _ => self.settle(),
@@ -83,7 +83,7 @@ impl<T, P: Default> Slots<T, P> {
         after.iter().chain(before).find_map(Slot::try_take)
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Slot<T, P>> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Slot<T, P>> {
         self.slots.iter()
     }
 }

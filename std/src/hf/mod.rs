@@ -1,0 +1,204 @@
+//! The adapter for Hugging Face `tokenizers`.
+
+mod bpe;
+mod chunks;
+mod plan;
+mod private;
+#[cfg(feature = "prompt")]
+mod prompt;
+mod sequence;
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
+
+use self::plan::Plan;
+use self::sequence::Scratch;
+use crate::pool::ScratchPool;
+use crate::{PoolConfig, PoolStats, SizeError};
+
+/// A smaller batch is done before other threads could wake up for it.
+const PARALLEL_BYTES: usize = 16 << 10;
+
+/// Where an [`HfTokenizer`] put its cache. It chooses from the tokenizer's configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// On raw text between spaces, in front of the normalizer. For WordPiece and Unigram.
+    Chunks,
+    /// After the pre-tokenizer, with long words cut into pieces. For BPE.
+    CutWords,
+    /// After the pre-tokenizer, where neither of the above is provably safe.
+    Words,
+    /// Nowhere: every call goes to the wrapped tokenizer.
+    Uncached,
+}
+
+/// A Hugging Face tokenizer that gives the same results sooner. Clones share their caches.
+///
+/// It dereferences to the wrapped [`Tokenizer`] for decoding and metadata.
+///
+/// ```no_run
+/// use tokenizers::EncodeOptions;
+///
+/// let tokenizer = wordcache::HfTokenizer::new(tokenizers::from_file("tokenizer.json")?);
+/// let mut ids = Vec::new();
+/// tokenizer.encode_into("Hello, world!", &EncodeOptions::default(), &mut ids)?;
+/// let batch = tokenizer.encode(vec!["one text", "and another"], &EncodeOptions::default())?;
+/// # Ok::<_, tokenizers::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct HfTokenizer(Arc<Inner>);
+
+struct Inner {
+    tokenizer: Tokenizer,
+    plan: Option<Plan>,
+    pool: ScratchPool<u32, Scratch>,
+}
+
+impl HfTokenizer {
+    /// Wraps a tokenizer, with the default memory limits.
+    pub fn new(tokenizer: Tokenizer) -> Self {
+        Self::with_config(tokenizer, PoolConfig::default()).expect("the default limits are valid")
+    }
+
+    /// Wraps a tokenizer, with these limits on our caches.
+    ///
+    /// # Errors
+    /// As [`Pool::new`](crate::Pool::new).
+    pub fn with_config(
+        tokenizer: Tokenizer,
+        config: PoolConfig,
+    ) -> std::result::Result<Self, SizeError> {
+        let pool = ScratchPool::new(config)?;
+        let enabled = config.cache_budget > 0 && config.total_budget > 0;
+        let plan = enabled.then(|| Plan::of(&tokenizer)).flatten();
+        Ok(Self(Arc::new(Inner { tokenizer, plan, pool })))
+    }
+
+    /// Appends the ids of `text` to `out`, on the calling thread. Like [`Tokenizer::encode_into`],
+    /// it truncates and adds special tokens, but does not pad.
+    ///
+    /// # Errors
+    /// The wrapped tokenizer's. `out` is then as it was.
+    pub fn encode_into(
+        &self,
+        text: &str,
+        options: &EncodeOptions,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let start = out.len();
+        private::post_process_into(self, options, out, |out| {
+            self.0.encode_sequence(text, options, out)
+        })
+        .inspect_err(|_| out.truncate(start))
+    }
+
+    /// Encodes a text, a pair or a batch of either, as [`Tokenizer::encode`] does once waited for.
+    /// A large batch runs on the current rayon pool.
+    ///
+    /// # Errors
+    /// The wrapped tokenizer's.
+    pub fn encode(
+        &self,
+        inputs: impl Into<Inputs>,
+        options: &EncodeOptions,
+    ) -> Result<Vec<Encoding>> {
+        let inputs = inputs.into();
+        let pairs: Option<Vec<_>> = inputs.into_iter().map(texts).collect();
+        match pairs.filter(|_| self.0.plan.is_some()) {
+            Some(pairs) => self.encode_borrowed(&pairs, options),
+            None => self.0.tokenizer.encode(inputs, options).wait(),
+        }
+    }
+
+    fn encode_borrowed(
+        &self,
+        inputs: &[(&str, Option<&str>)],
+        options: &EncodeOptions,
+    ) -> Result<Vec<Encoding>> {
+        let sequence = |text: &str| {
+            let mut ids = Vec::with_capacity(text.len() / 4);
+            self.0.encode_sequence(text, options, &mut ids).map(|()| ids)
+        };
+        let one = |&(a, b): &(&str, Option<&str>)| {
+            private::post_process(self, options, sequence(a)?, b.map(sequence).transpose()?)
+        };
+        let bytes: usize = inputs.iter().map(|(a, b)| a.len() + b.map_or(0, str::len)).sum();
+        let mut encodings: Vec<_> = if inputs.len() > 1
+            && bytes >= PARALLEL_BYTES
+            && tokenizers::parallelism::max_threads() > 1
+        {
+            inputs.par_iter().map(one).collect::<Result<_>>()?
+        } else {
+            inputs.iter().map(one).collect::<Result<_>>()?
+        };
+        private::pad(self, options, &mut encodings);
+        Ok(encodings)
+    }
+
+    /// Where the cache sits.
+    pub fn strategy(&self) -> Strategy {
+        self.0.plan.as_ref().map_or(Strategy::Uncached, Plan::strategy)
+    }
+
+    /// The totals of the caches, over all threads and clones.
+    pub fn stats(&self) -> PoolStats {
+        self.0.pool.stats()
+    }
+
+    /// Forgets every word, as [`Pool::clear`](crate::Pool::clear) does.
+    pub fn clear(&self) {
+        self.0.pool.clear();
+    }
+
+    /// As [`Pool::with_metrics`](crate::Pool::with_metrics).
+    #[cfg(feature = "metrics")]
+    #[must_use]
+    pub fn with_metrics(self, prefix: &str) -> Self {
+        self.0.pool.start_metrics(prefix);
+        self
+    }
+
+    /// As [`Pool::flush_metrics`](crate::Pool::flush_metrics).
+    #[cfg(feature = "metrics")]
+    pub fn flush_metrics(&self) {
+        self.0.pool.flush_metrics();
+    }
+}
+
+/// The texts of an input, unless it is of a kind that we do not know.
+fn texts(input: &Input) -> Option<(&str, Option<&str>)> {
+    match input {
+        Input::Single(text) => Some((text, None)),
+        Input::Pair(a, b) => Some((a, Some(b))),
+        _ => None,
+    }
+}
+
+impl From<Tokenizer> for HfTokenizer {
+    fn from(tokenizer: Tokenizer) -> Self {
+        Self::new(tokenizer)
+    }
+}
+
+impl Deref for HfTokenizer {
+    type Target = Tokenizer;
+
+    #[inline]
+    fn deref(&self) -> &Tokenizer {
+        &self.0.tokenizer
+    }
+}
+
+impl fmt::Debug for HfTokenizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HfTokenizer")
+            .field("strategy", &self.strategy())
+            .field("stats", &self.stats())
+            .finish_non_exhaustive()
+    }
+}

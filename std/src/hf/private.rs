@@ -1,0 +1,203 @@
+//! The steps that `tokenizers` keeps private: piece normalizers, truncation, templates and padding.
+//! The differential tests hold each to their results.
+
+use std::iter::repeat_n;
+use std::ops::Range;
+
+use tokenizers::piece_normalizers::{PrependScheme, WhitespaceMatch};
+use tokenizers::pipeline::{PieceNormalizer, Template};
+use tokenizers::{
+    EncodeOptions, Encoding, Override, PaddingDirection, PaddingStrategy, Result, Token, Tokenizer,
+    TruncationDirection, TruncationStrategy,
+};
+
+/// Whether [`normalize_piece`] can stand in for this normalizer.
+pub(super) fn knows(normalizer: &PieceNormalizer) -> bool {
+    use {PrependScheme::*, WhitespaceMatch::*};
+    match normalizer {
+        PieceNormalizer::PrefixSpace(_) => true,
+        PieceNormalizer::Metaspace(metaspace) => {
+            matches!(
+                (metaspace.prepend(), metaspace.whitespace_match()),
+                (Always | First | Never, OnlySpace | AnyUnicode)
+            )
+        }
+        _ => false,
+    }
+}
+
+/// Marks where the words of a non-empty piece start. `opens` says that it starts its sequence.
+pub(super) fn normalize_piece(
+    normalizer: &PieceNormalizer,
+    piece: &str,
+    opens: bool,
+    out: &mut String,
+) {
+    out.clear();
+    let PieceNormalizer::Metaspace(metaspace) = normalizer else {
+        out.extend([" ", piece.strip_prefix(' ').unwrap_or(piece)]);
+        return;
+    };
+    let mark = metaspace.delimiter();
+    let mut marked = metaspace.prepend() == PrependScheme::Always
+        || metaspace.prepend() == PrependScheme::First && opens;
+    if metaspace.whitespace_match() == WhitespaceMatch::AnyUnicode {
+        for word in piece.split_whitespace() {
+            out.extend((marked && !word.starts_with(mark)).then_some(mark));
+            out.push_str(word);
+            marked = true;
+        }
+    } else {
+        out.extend((marked && !piece.starts_with([' ', mark])).then_some(mark));
+        let mut start = 0;
+        for space in memchr::memchr_iter(b' ', piece.as_bytes()) {
+            out.push_str(&piece[start..space]);
+            out.push(mark);
+            start = space + 1;
+        }
+        out.push_str(&piece[start..]);
+    }
+}
+
+pub(super) fn resolve<'a, T>(choice: &'a Override<T>, configured: Option<&'a T>) -> Option<&'a T> {
+    match choice {
+        Override::InheritConfig => configured,
+        Override::Off => None,
+        Override::With(params) => Some(params),
+    }
+}
+
+/// The ids of each sequence that truncation keeps.
+fn kept(
+    tokenizer: &Tokenizer,
+    options: &EncodeOptions,
+    template: &Template,
+    a: usize,
+    b: Option<usize>,
+) -> Result<[Range<usize>; 2]> {
+    let (pair, b) = (b.is_some(), b.unwrap_or(0));
+    let Some(params) = resolve(&options.truncation, tokenizer.get_truncation()) else {
+        return Ok([0..a, 0..b]);
+    };
+    let room = params.max_length.saturating_sub(if options.add_special_tokens {
+        template.n_special()
+    } else {
+        0
+    });
+    // Their messages, since callers may match on them.
+    let beside = |other: usize| {
+        let left = room.checked_sub(other).filter(|&left| left > 0);
+        left.ok_or(
+            "Truncation error: Sequence to truncate too short to respect the provided max_length",
+        )
+    };
+    let (keep_a, keep_b) = match params.strategy {
+        _ if room == 0 => (0, 0),
+        _ if a + b <= room => (a, b),
+        TruncationStrategy::LongestFirst => {
+            let shorter = a.min(b).min(room / 2);
+            if a > b { (room - shorter, shorter) } else { (shorter, room - shorter) }
+        }
+        TruncationStrategy::OnlyFirst => (beside(b)?, b),
+        TruncationStrategy::OnlySecond if pair => (a, beside(a)?),
+        TruncationStrategy::OnlySecond => {
+            return Err("Truncation error: Second sequence not provided".into());
+        }
+        unknown => return Err(format!("unknown truncation strategy {unknown:?}").into()),
+    };
+    Ok([(a, keep_a), (b, keep_b)].map(|(len, keep)| match params.direction {
+        TruncationDirection::Left => len - keep..len,
+        TruncationDirection::Right => 0..keep,
+    }))
+}
+
+/// The template's tokens before, between and after the sequences, with their type ids.
+fn specials<'a>(template: &'a Template, options: &EncodeOptions) -> [&'a [(Token, u8)]; 3] {
+    if options.add_special_tokens {
+        [&template.prefix, &template.infix, &template.suffix]
+    } else {
+        [&[]; 3]
+    }
+}
+
+/// Has `sequence` append one sequence's ids, and truncates and frames them where they are.
+#[inline]
+pub(super) fn post_process_into(
+    tokenizer: &Tokenizer,
+    options: &EncodeOptions,
+    out: &mut Vec<u32>,
+    sequence: impl FnOnce(&mut Vec<u32>) -> Result<()>,
+) -> Result<()> {
+    let template = tokenizer.get_post_processor().single();
+    let [prefix, _, suffix] = specials(template, options);
+    out.extend(prefix.iter().map(|(token, _)| token.id()));
+    let start = out.len();
+    sequence(out)?;
+    let [keep, _] = kept(tokenizer, options, template, out.len() - start, None)?;
+    if keep.start > 0 {
+        out.drain(start..start + keep.start);
+    }
+    out.truncate(start + keep.len());
+    out.extend(suffix.iter().map(|(token, _)| token.id()));
+    Ok(())
+}
+
+/// Truncates one or two sequences and sets them in their template.
+pub(super) fn post_process(
+    tokenizer: &Tokenizer,
+    options: &EncodeOptions,
+    a: Vec<u32>,
+    b: Option<Vec<u32>>,
+) -> Result<Encoding> {
+    let processor = tokenizer.get_post_processor();
+    let template = if b.is_some() { processor.pair() } else { processor.single() };
+    let [keep_a, keep_b] = kept(tokenizer, options, template, a.len(), b.as_ref().map(Vec::len))?;
+    let [prefix, infix, suffix] = specials(template, options);
+    let b_type = template.b_type_id.unwrap_or(0);
+    let parts = [
+        (prefix, &a[keep_a], template.a_type_id),
+        (infix, &b.as_deref().unwrap_or_default()[keep_b], b_type),
+        (suffix, &[], 0),
+    ];
+
+    let mut all_specials = template.prefix.iter().chain(&template.infix).chain(&template.suffix);
+    let typed =
+        template.a_type_id != 0 || b_type != 0 || all_specials.any(|special| special.1 != 0);
+    let len = parts.iter().map(|(specials, ids, _)| specials.len() + ids.len()).sum();
+    let (mut tokens, mut types) = (Vec::with_capacity(len), typed.then(|| Vec::with_capacity(len)));
+    for (specials, ids, type_id) in parts {
+        tokens.extend(specials.iter().map(|special| special.0));
+        tokens.extend(ids.iter().copied().map(Token::from));
+        if let Some(types) = &mut types {
+            types.extend(
+                specials.iter().map(|special| special.1).chain(repeat_n(type_id, ids.len())),
+            );
+        }
+    }
+    Ok(Encoding::new(tokens, types, None))
+}
+
+/// Pads a batch. An encoding that is long enough stays without a mask.
+pub(super) fn pad(tokenizer: &Tokenizer, options: &EncodeOptions, encodings: &mut [Encoding]) {
+    let Some(params) = resolve(&options.padding, tokenizer.get_padding()) else { return };
+    let target = match params.strategy {
+        PaddingStrategy::Fixed(length) => length,
+        _ => encodings.iter().map(Encoding::len).max().unwrap_or(0),
+    };
+    let target = target.next_multiple_of(params.pad_to_multiple_of.unwrap_or(1).max(1));
+    for encoding in encodings.iter_mut().filter(|encoding| encoding.len() < target) {
+        let len = encoding.len();
+        let start = if params.direction == PaddingDirection::Left { target - len } else { 0 };
+        let (mut tokens, mut types, mut mask) = (
+            vec![Token::from(params.pad_id); target],
+            vec![params.pad_type_id; target],
+            vec![0; target],
+        );
+        for (offset, &id) in encoding.ids().iter().enumerate() {
+            tokens[start + offset] = id.into();
+            types[start + offset] = encoding.type_ids().map_or(0, |types| types[offset]);
+            mask[start + offset] = 1;
+        }
+        *encoding = Encoding::new(tokens, Some(types), Some(mask));
+    }
+}

@@ -1,0 +1,264 @@
+//! One text through their pipeline, with our cache at the planned place.
+
+use tokenizers::pipeline::{
+    Model, ModelScratch, PreTokenize, PreTokenizerScratch, Segment, Span, SpecialSegmentIterator,
+    Tokenize, normalize_all,
+};
+use tokenizers::{EncodeOptions, Error, Result, Token, Tokenizer};
+
+use super::chunks::Chunker;
+use super::plan::Plan;
+use super::{Inner, bpe, private};
+use crate::{Batch, EncodeError, OwnedCuts, WordCache};
+
+/// Scratch space grows with its input. It is freed after one that is longer than this.
+const KEEP_BYTES: usize = 256 << 10;
+
+/// The same for the model, which needs far more space for each byte of a word.
+const KEEP_WORD_BYTES: usize = 16 << 10;
+
+/// What a thread keeps between calls, beside its cache.
+#[derive(Default)]
+pub(super) struct Scratch {
+    splitter: Splitter,
+    model: ModelRunner,
+    /// The longest text that the buffers have held.
+    longest: usize,
+}
+
+impl Inner {
+    /// Appends the ids of `text`, before truncation and the template.
+    #[inline]
+    pub(super) fn encode_sequence(
+        &self,
+        text: &str,
+        options: &EncodeOptions,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let Some(plan) = &self.plan else { return self.encode_uncached(text, options, out) };
+        self.pool.with(|cache, scratch| {
+            let Some(scratch) = scratch else { return self.encode_uncached(text, options, out) };
+            let mut run = Run {
+                tokenizer: &self.tokenizer,
+                plain_specials: options.encode_special_tokens,
+                scratch,
+            };
+            let result = run.sequence(plan, cache, text, out);
+            scratch.trim();
+            result
+        })
+    }
+
+    fn encode_uncached(
+        &self,
+        text: &str,
+        options: &EncodeOptions,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let bare = EncodeOptions::no_specials()
+            .without_truncation()
+            .with_encode_special_tokens(options.encode_special_tokens);
+        let mut tokens = Vec::with_capacity(text.len() / 4);
+        self.tokenizer.encode_into(text, &bare, &mut tokens)?;
+        out.extend(tokens.into_iter().map(Token::id));
+        Ok(())
+    }
+}
+
+impl Scratch {
+    #[inline]
+    fn trim(&mut self) {
+        if self.longest > KEEP_BYTES {
+            (self.splitter, self.longest) = Default::default();
+        }
+        if self.model.longest > KEEP_WORD_BYTES {
+            self.model = ModelRunner::default();
+        }
+    }
+}
+
+/// One call's view of the pipeline.
+struct Run<'a> {
+    tokenizer: &'a Tokenizer,
+    /// `encode_special_tokens`: special tokens in the text are ordinary text.
+    plain_specials: bool,
+    scratch: &'a mut Scratch,
+}
+
+/// Why a chunk has no ids.
+enum ChunkError {
+    Unsound,
+    Failed(Error),
+}
+
+impl Run<'_> {
+    #[inline]
+    fn sequence(
+        &mut self,
+        plan: &Plan,
+        cache: &mut WordCache,
+        text: &str,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let added = self.tokenizer.get_added_vocabulary();
+        for segment in SpecialSegmentIterator::new(text, added, false, self.plain_specials) {
+            match (segment, plan) {
+                (Segment::SpecialToken(id), _) => out.push(id),
+                (Segment::Text { text, input_offset }, Plan::Chunks(chunker)) => {
+                    self.chunks(*chunker, cache, text, input_offset == 0, out)?;
+                }
+                (Segment::Text { text, input_offset }, Plan::Words(cuts)) => {
+                    let normalized = normalize_all(self.tokenizer.get_normalizers(), text)?;
+                    self.words(Some((cache, cuts.as_ref())), &normalized, input_offset == 0, out)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Raw text without added tokens, cached in front of the normalizer.
+    fn chunks(
+        &mut self,
+        chunker: Chunker,
+        cache: &mut WordCache,
+        text: &str,
+        opens: bool,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let normalizers = self.tokenizer.get_normalizers();
+        let mut chunk_ids = |chunk: &str, opens, out: &mut Vec<u32>| {
+            let normalized = normalize_all(normalizers, chunk).map_err(ChunkError::Failed)?;
+            if !chunker.holds_for(chunk, &normalized) {
+                return Err(ChunkError::Unsound);
+            }
+            self.words(None, &normalized, opens, out).map_err(ChunkError::Failed)
+        };
+        let (start, mut spans, mut ids) = (out.len(), chunker.spans(text), Vec::new());
+        let first = (opens && chunker.first_differs).then(|| spans.next()).flatten();
+        let result =
+            first.map_or(Ok(()), |first| chunk_ids(&text[first], true, out)).and_then(|()| {
+                let result = cache.encode(text, spans, out, |chunk, sink| {
+                    ids.clear();
+                    chunk_ids(within(text, chunk), false, &mut ids)
+                        .map(|()| sink.extend_from_slice(&ids))
+                });
+                result.map_err(|error| model_error(error, ChunkError::Failed))
+            });
+        match result {
+            Ok(()) => Ok(()),
+            Err(ChunkError::Failed(error)) => Err(error),
+            Err(ChunkError::Unsound) => {
+                out.truncate(start);
+                self.words(None, &normalize_all(normalizers, text)?, opens, out)
+            }
+        }
+    }
+
+    /// Normalized text through the rest of the pipeline, with or without a cache at the model.
+    #[inline]
+    fn words(
+        &mut self,
+        mut cache: Option<(&mut WordCache, Option<&OwnedCuts>)>,
+        normalized: &str,
+        opens: bool,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let Scratch { splitter, model: runner, longest, .. } = &mut *self.scratch;
+        *longest = normalized.len().max(*longest);
+        let (added, model) = (self.tokenizer.get_added_vocabulary(), self.tokenizer.get_model());
+        for segment in SpecialSegmentIterator::new(normalized, added, true, self.plain_specials) {
+            let (piece, spans) = match segment {
+                Segment::Text { text, input_offset } => {
+                    splitter.split(self.tokenizer, text, opens && input_offset == 0)?
+                }
+                Segment::SpecialToken(id) => {
+                    out.push(id);
+                    continue;
+                }
+            };
+            let spans = spans.iter().map(|span| span.range());
+            let Some((cache, cuts)) = &mut cache else {
+                for span in spans {
+                    out.extend(runner.ids(model, &piece[span])?);
+                }
+                continue;
+            };
+            let mut batch = Batch::new(piece.as_bytes(), spans);
+            if let Some(cuts) = cuts {
+                batch.with_cuts(cuts);
+            }
+            let result = cache.append(&mut batch, out, |word, sink| {
+                runner.ids(model, within(piece, word)).map(|ids| sink.extend(ids))
+            });
+            result.map_err(|error| model_error(error, |error| error))?;
+        }
+        Ok(())
+    }
+}
+
+/// `part` of `text` as a `str` again, without checking all its bytes.
+#[inline]
+fn within<'a>(text: &'a str, part: &[u8]) -> &'a str {
+    &text[part.as_ptr().addr() - text.as_ptr().addr()..][..part.len()]
+}
+
+fn model_error<E>(error: EncodeError<E>, other: impl FnOnce(Error) -> E) -> E {
+    match error {
+        EncodeError::Model(error) => error,
+        _ => other("the pre-tokenizer gave a span outside its text".into()),
+    }
+}
+
+#[derive(Default)]
+struct Splitter {
+    piece: String,
+    scratch: PreTokenizerScratch,
+    spans: Vec<Span>,
+}
+
+impl Splitter {
+    /// Runs the piece normalizer and the pre-tokenizer.
+    #[inline]
+    fn split<'a>(
+        &'a mut self,
+        tokenizer: &Tokenizer,
+        mut piece: &'a str,
+        opens: bool,
+    ) -> Result<(&'a str, &'a [Span])> {
+        if let Some(normalizer) = tokenizer.get_piece_normalizer() {
+            private::normalize_piece(normalizer, piece, opens, &mut self.piece);
+            piece = &self.piece;
+        }
+        if u32::try_from(piece.len()).is_err() {
+            return Err(format!(
+                "{} bytes of text are over the pre-tokenizer's limit of 4 GiB",
+                piece.len()
+            )
+            .into());
+        }
+        self.spans.clear();
+        tokenizer.get_pre_tokenizer().pre_tokenize(piece, &mut self.scratch, &mut self.spans)?;
+        Ok((piece, &self.spans))
+    }
+}
+
+#[derive(Default)]
+struct ModelRunner {
+    scratch: Option<ModelScratch>,
+    tokens: Vec<Token>,
+    longest: usize,
+}
+
+impl ModelRunner {
+    #[inline]
+    fn ids(&mut self, model: &Model, word: &str) -> Result<impl Iterator<Item = u32>> {
+        let scratch = self.scratch.get_or_insert_with(|| match model {
+            Model::BPE(_) => ModelScratch::BPE(bpe::scratch()),
+            _ => model.init_scratch(),
+        });
+        self.longest = self.longest.max(word.len());
+        self.tokens.clear();
+        model.tokenize(word, scratch, &mut self.tokens)?;
+        Ok(self.tokens.iter().map(|token| token.id()))
+    }
+}

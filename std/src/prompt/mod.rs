@@ -1,0 +1,323 @@
+//! The prompt cache: whole results, by exact input.
+
+mod config;
+mod encode;
+mod store;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use thread_local::ThreadLocal;
+
+use self::config::Layout;
+pub use self::config::{PromptConfig, PromptConfigError};
+pub use self::encode::Encode;
+use self::store::{Permit, Query, Store};
+#[cfg(feature = "metrics")]
+use crate::meter::{Meter, Totals};
+
+/// What a [`CachedTokenizer`] has done since it was made, and what it holds now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PromptStats {
+    /// Inputs served from the cache.
+    pub hits: u64,
+    /// Inputs sent to the tokenizer.
+    pub misses: u64,
+    /// Entries dropped to make room.
+    pub evictions: u64,
+    /// Results that were not stored because of [`PromptConfig::max_entry_bytes`].
+    pub oversized: u64,
+    /// Entries held now, with those that other threads are adding or dropping at this moment.
+    pub entries: usize,
+    /// The bytes of those entries.
+    pub bytes: usize,
+}
+
+impl PromptStats {
+    /// The share of inputs that hit, from 0 to 1. It is 0 before the first input.
+    pub fn hit_rate(&self) -> f64 {
+        self.hits as f64 / (self.hits + self.misses).max(1) as f64
+    }
+}
+
+/// A tokenizer that remembers each successful result by its exact input and options.
+///
+/// Clones are cheap and share the cache. A result is shared too, and outlives eviction and
+/// [`clear`](Self::clear); [`Arc::unwrap_or_clone`] makes an owned copy. No lock is held while
+/// tokenizing, so racing misses each compute and none waits. It dereferences to the wrapped
+/// tokenizer for decoding and metadata.
+///
+/// ```
+/// use wordcache::{CachedTokenizer, Encode};
+///
+/// struct Bytes;
+///
+/// impl Encode for Bytes {
+///     type Encoding = Vec<u32>;
+///     type Options = ();
+///     type Error = std::convert::Infallible;
+///
+///     fn encode(&self, input: &str, _: &()) -> Result<Vec<u32>, Self::Error> {
+///         Ok(input.bytes().map(u32::from).collect())
+///     }
+///     fn heap_size(&self, ids: &Vec<u32>) -> usize {
+///         4 * ids.capacity()
+///     }
+///     fn batch_is_independent(&self, _: &()) -> bool {
+///         true
+///     }
+/// }
+///
+/// let tokenizer = CachedTokenizer::new(Bytes);
+/// assert!(tokenizer.get("hi", &()).is_none());
+/// let Ok(ids) = tokenizer.encode("hi", &());
+/// assert_eq!(tokenizer.get("hi", &()), Some(ids));
+/// ```
+pub struct CachedTokenizer<T: Encode>(Arc<Shared<T>>);
+
+struct Shared<T: Encode> {
+    tokenizer: T,
+    /// `None` if the cache is off.
+    store: Option<Store<T::Options, T::Encoding>>,
+    max_entry_bytes: usize,
+    tallies: ThreadLocal<Tally>,
+    #[cfg(feature = "metrics")]
+    meter: Meter,
+}
+
+/// One thread's counts, on cache lines of their own.
+#[derive(Default)]
+#[repr(align(128))]
+struct Tally {
+    hits: AtomicU64,
+    misses: AtomicU64,
+    oversized: AtomicU64,
+}
+
+/// Only the owning thread writes, so this needs no atomic addition.
+#[inline]
+fn add(counter: &AtomicU64, amount: usize) -> u64 {
+    let count = counter.load(Relaxed) + amount as u64;
+    counter.store(count, Relaxed);
+    count
+}
+
+impl<T: Encode> CachedTokenizer<T> {
+    /// Wraps a tokenizer, with the default limits.
+    pub fn new(tokenizer: T) -> Self {
+        Self::with_config(tokenizer, PromptConfig::default()).expect("the default limits are valid")
+    }
+
+    /// Wraps a tokenizer, with these limits.
+    ///
+    /// # Errors
+    /// If the limits contradict each other.
+    pub fn with_config(tokenizer: T, config: PromptConfig) -> Result<Self, PromptConfigError> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self::for_cores(tokenizer, config, cores)
+    }
+
+    fn for_cores(
+        tokenizer: T,
+        config: PromptConfig,
+        cores: usize,
+    ) -> Result<Self, PromptConfigError> {
+        Ok(Self(Arc::new(Shared {
+            tokenizer,
+            store: Layout::of(config, cores)?.map(Store::new),
+            max_entry_bytes: config.max_entry_bytes,
+            tallies: ThreadLocal::new(),
+            #[cfg(feature = "metrics")]
+            meter: Meter::default(),
+        })))
+    }
+
+    /// The stored result, if there is one. This never tokenizes, so an async server can call it
+    /// inline, and send only a miss to a blocking thread. `encode` counts that miss.
+    #[inline]
+    pub fn get(&self, input: &str, options: &T::Options) -> Option<Arc<T::Encoding>> {
+        self.0.lookup(input, options).ok()
+    }
+
+    /// The result for `input`, from the cache or else from the tokenizer.
+    ///
+    /// # Errors
+    /// The tokenizer's.
+    #[inline]
+    pub fn encode(&self, input: &str, options: &T::Options) -> Result<Arc<T::Encoding>, T::Error> {
+        self.0.lookup(input, options).or_else(|query| {
+            let permit = self.0.begin(1);
+            let result = self.0.finish(permit.zip(query), self.0.tokenizer.encode(input, options)?);
+            self.0.tick(1, true);
+            Ok(result)
+        })
+    }
+
+    /// The results for a batch. Only its misses go to the tokenizer, unless the results
+    /// [depend on each other](Encode::batch_is_independent).
+    ///
+    /// # Errors
+    /// The tokenizer's.
+    ///
+    /// # Panics
+    /// If the tokenizer does not return one result for each input.
+    pub fn encode_batch(
+        &self,
+        inputs: &[impl AsRef<str>],
+        options: &T::Options,
+    ) -> Result<Vec<Arc<T::Encoding>>, T::Error> {
+        let shared = &*self.0;
+        let independent = shared.tokenizer.batch_is_independent(options);
+        let inputs = inputs.iter().map(AsRef::as_ref);
+        let found: Vec<_> = inputs
+            .clone()
+            .map(|input| if independent { shared.lookup(input, options) } else { Err(None) })
+            .collect();
+        let missed: Vec<&str> = inputs
+            .zip(&found)
+            .filter(|(_, found)| found.is_err())
+            .map(|(input, _)| input)
+            .collect();
+
+        let (mut permit, mut fresh) = (None, Vec::new().into_iter());
+        if !missed.is_empty() {
+            permit = shared.begin(missed.len());
+            fresh = shared.tokenizer.encode_batch(&missed, options)?.into_iter();
+        }
+        assert_eq!(fresh.len(), missed.len(), "`encode_batch` must give one result for each input");
+        let mut finish =
+            |query| shared.finish(permit.zip(query), fresh.next().expect("counted above"));
+        let results = found.into_iter().map(|found| found.unwrap_or_else(&mut finish)).collect();
+        shared.tick(1, !missed.is_empty());
+        Ok(results)
+    }
+
+    /// Forgets every result. One that is being computed meanwhile is returned, but not stored.
+    /// This does not reach a word cache inside the wrapped tokenizer.
+    pub fn clear(&self) {
+        self.0.store.iter().for_each(Store::clear);
+        #[cfg(feature = "metrics")]
+        self.flush_metrics();
+    }
+
+    /// The totals over all threads and clones.
+    pub fn stats(&self) -> PromptStats {
+        self.0.stats()
+    }
+
+    /// Publishes the statistics to the current `metrics` recorder from now on, as
+    /// `PREFIX_prompt_{hits,misses,evictions,oversized}_total` and `PREFIX_prompt_{entries,bytes}`.
+    /// Caches with one prefix add up. Only the first call counts.
+    #[cfg(feature = "metrics")]
+    #[must_use]
+    pub fn with_metrics(self, prefix: &str) -> Self {
+        self.0.meter.start(&format!("{prefix}_prompt"), "oversized");
+        self
+    }
+
+    /// Brings the metrics up to date, say before a scrape. They otherwise trail by up to 256 hits
+    /// a thread, or the last 10 ms of misses.
+    #[cfg(feature = "metrics")]
+    pub fn flush_metrics(&self) {
+        self.0.meter.flush(|| self.0.totals());
+    }
+}
+
+impl<T: Encode> Shared<T> {
+    /// The stored result, or else the key to store one under.
+    #[inline]
+    fn lookup<'a>(
+        &self,
+        input: &'a str,
+        options: &'a T::Options,
+    ) -> Result<Arc<T::Encoding>, Option<Query<'a, T::Options>>> {
+        let store = self.store.as_ref().ok_or(None)?;
+        let query =
+            store.query(input, options, |hasher| self.tokenizer.hash_options(options, hasher));
+        let result = store.get(&query).ok_or(Some(query))?;
+        self.tick(add(&self.tallies.get_or_default().hits, 1), false);
+        Ok(result)
+    }
+
+    fn begin(&self, misses: usize) -> Option<Permit> {
+        add(&self.tallies.get_or_default().misses, misses);
+        self.store.as_ref().map(Store::permit)
+    }
+
+    fn finish(
+        &self,
+        place: Option<(Permit, Query<'_, T::Options>)>,
+        encoding: T::Encoding,
+    ) -> Arc<T::Encoding> {
+        let result = Arc::new(encoding);
+        if let (Some(store), Some((permit, query))) = (&self.store, place) {
+            let bytes =
+                Store::<_, T::Encoding>::entry_bytes(&query, self.tokenizer.heap_size(&result));
+            if bytes <= self.max_entry_bytes {
+                store.insert(permit, &query, Arc::clone(&result), bytes);
+            } else {
+                add(&self.tallies.get_or_default().oversized, 1);
+            }
+        }
+        result
+    }
+
+    #[inline]
+    fn tick(&self, _hits: u64, _missed: bool) {
+        #[cfg(feature = "metrics")]
+        self.meter.tick(_hits, _missed, || self.totals());
+    }
+
+    fn stats(&self) -> PromptStats {
+        let mut stats = PromptStats::default();
+        for tally in &self.tallies {
+            stats.hits += tally.hits.load(Relaxed);
+            stats.misses += tally.misses.load(Relaxed);
+            stats.oversized += tally.oversized.load(Relaxed);
+        }
+        if let Some(store) = &self.store {
+            stats.evictions = store.evictions.load(Relaxed);
+            (stats.entries, stats.bytes) = store.size();
+        }
+        stats
+    }
+
+    #[cfg(feature = "metrics")]
+    fn totals(&self) -> Totals {
+        let PromptStats { hits, misses, evictions, oversized, entries, bytes } = self.stats();
+        ([hits, misses, evictions, oversized], [entries, bytes])
+    }
+}
+
+#[cfg(feature = "metrics")]
+impl<T: Encode> Drop for Shared<T> {
+    fn drop(&mut self) {
+        self.meter.close(|| self.totals());
+    }
+}
+
+impl<T: Encode> Clone for CachedTokenizer<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T: Encode> Deref for CachedTokenizer<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0.tokenizer
+    }
+}
+
+/// Shows counts, never prompts.
+impl<T: Encode> fmt::Debug for CachedTokenizer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CachedTokenizer").field("stats", &self.stats()).finish_non_exhaustive()
+    }
+}

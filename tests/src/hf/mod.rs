@@ -1,0 +1,103 @@
+//! The adapter against the tokenizer that it wraps.
+
+pub mod random;
+pub mod text;
+
+use std::fmt::Debug;
+
+use arbitrary::{Result, Unstructured};
+use tokenizers::{
+    EncodeOptions, Input, Inputs, PaddingDirection, PaddingParams, Tokenizer, TruncationDirection,
+    TruncationParams, TruncationStrategy,
+};
+use wordcache::{HfTokenizer, PoolConfig};
+
+use crate::Reach;
+
+/// Wraps a tokenizer with one cache of this size.
+pub fn wrap(tokenizer: &Tokenizer, budget: usize) -> HfTokenizer {
+    HfTokenizer::with_config(
+        tokenizer.clone(),
+        PoolConfig { cache_budget: budget, total_budget: budget },
+    )
+    .expect("a valid budget")
+}
+
+#[track_caller]
+fn assert_same<T: PartialEq + Debug>(
+    ours: tokenizers::Result<T>,
+    theirs: tokenizers::Result<T>,
+    input: impl Debug,
+) {
+    let [ours, theirs] = [ours, theirs].map(|result| result.map_err(|error| error.to_string()));
+    assert!(ours == theirs, "{:.3000}", format!("{input:?}\n  ours: {ours:?}\ntheirs: {theirs:?}"));
+}
+
+/// Checks `encode_into` on one text.
+pub fn assert_same_ids(ours: &HfTokenizer, text: &str, options: &EncodeOptions) {
+    let (mut found, mut expected) = (vec![7], vec![7.into()]);
+    let result = ours.encode_into(text, options, &mut found);
+    assert!(result.is_ok() || found == [7], "an error left ids behind");
+    let reference = Tokenizer::encode_into(ours, text, options, &mut expected);
+    let expected = reference.map(|()| expected.into_iter().map(u32::from).collect());
+    assert_same(result.map(|()| found), expected, (text, options));
+}
+
+/// Checks `encode` on a batch of the texts, each alone and each paired with the next.
+pub fn assert_same_encodings(ours: &HfTokenizer, texts: &[String], options: &EncodeOptions) {
+    let pairs = texts.windows(2).map(|pair| Input::Pair(pair[0].clone(), pair[1].clone()));
+    for inputs in [Inputs::from(texts.to_vec()), Inputs::Batch(pairs.collect())] {
+        let expected = Tokenizer::encode(ours, inputs.clone(), options).wait();
+        assert_same(ours.encode(inputs, options), expected, (texts, options));
+    }
+}
+
+/// Any combination of options.
+pub fn options(input: &mut Unstructured<'_>) -> Result<EncodeOptions> {
+    use TruncationStrategy::*;
+    let (specials, plain) = input.arbitrary::<(bool, bool)>()?;
+    let options = EncodeOptions::default()
+        .with_add_special_tokens(!specials)
+        .with_encode_special_tokens(plain);
+    let truncation = TruncationParams::new(input.int_in_range(0..=40)?)
+        .with_strategy(*input.choose(&[LongestFirst, OnlyFirst, OnlySecond])?)
+        .with_direction(*input.choose(&[TruncationDirection::Right, TruncationDirection::Left])?);
+    let padding = if input.arbitrary()? {
+        PaddingParams::fixed(input.int_in_range(0..=40)?)
+    } else {
+        PaddingParams::batch_longest()
+    }
+    .with_direction(*input.choose(&[PaddingDirection::Right, PaddingDirection::Left])?)
+    .with_pad_to_multiple_of(*input.choose(&[None, Some(0), Some(8)])?)
+    .with_pad_id(5)
+    .with_pad_type_id(3);
+    Ok(match input.int_in_range(0..=7)? {
+        0..=2 => options.without_truncation().without_padding(),
+        3 | 4 => options,
+        5 => options.with_padding(padding),
+        _ => options.with_truncation(truncation).with_padding(padding),
+    })
+}
+
+/// Builds the tokenizer that these bytes describe, encodes awkward text, and panics on a difference.
+pub fn check(data: &[u8]) -> Reach {
+    run(&mut Unstructured::new(data)).expect("exhausted input yields defaults")
+}
+
+fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
+    let budget = *input.choose(&[512, 512, 1024, 1 << 16])?;
+    let all_options = [options(input)?, options(input)?];
+    let mut texts = text::Awkward::new(input.arbitrary()?);
+    let json = random::tokenizer(input)?.to_string();
+    // They refuse some combinations.
+    let Ok(tokenizer) = tokenizers::from_str(&json) else { return Ok(Reach::default()) };
+    let ours = wrap(&tokenizer, budget);
+    let mut texts: Vec<String> =
+        [0, 1, 2, 3, 5, 8, 13, 40, 150].map(|parts| texts.text(parts)).into();
+    texts.push(String::from_utf8_lossy(input.bytes(input.len().min(40))?).into());
+    for options in &all_options {
+        texts.iter().for_each(|text| assert_same_ids(&ours, text, options));
+        assert_same_encodings(&ours, &texts[..7], options);
+    }
+    Ok(ours.stats().words.into())
+}

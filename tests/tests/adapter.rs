@@ -1,0 +1,111 @@
+//! The adapter on small tokenizers built here. Random ones are in `scenarios`.
+
+use serde_json::{Value, json};
+use tokenizers::{DecodeOptions, EncodeOptions, Tokenizer};
+use wordcache::{DEFAULT_BUDGET, HfTokenizer, Strategy};
+use wordcache_tests::hf::random::*;
+use wordcache_tests::hf::text::Awkward;
+use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, wrap};
+
+const WORDS: [&str; 8] = [" the", "▁the", " cache", "ab", "中文", "缓存", " словарь", "\n\n"];
+
+fn load(file: &Value) -> Tokenizer {
+    tokenizers::from_str(&file.to_string()).unwrap()
+}
+
+/// The shapes of o200k, cl100k and Mistral.
+fn bpe_shapes() -> [Value; 3] {
+    let (mut bytes, mut chars) = (bpe_of(&WORDS, true), bpe_of(&WORDS, false));
+    bytes["ignore_merges"] = true.into();
+    (chars["unk_token"], chars["fuse_unk"]) = ("<unk>".into(), true.into());
+    [
+        file(vec![], byte_level_split(O200K_SPLIT), bytes.clone()),
+        file(vec![], byte_level_split(CL100K_SPLIT), bytes),
+        file(llama_normalizers(), Value::Null, chars),
+    ]
+}
+
+fn word_piece(normalizer: Value) -> Value {
+    let model = json!({"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100, "vocab": {"[UNK]": 0, "a": 1, "##a": 2}});
+    file(vec![normalizer], json!({"type": "Whitespace"}), model)
+}
+
+fn misses(tokenizer: &HfTokenizer, text: &str) -> u64 {
+    let before = tokenizer.stats().words.misses;
+    assert_same_ids(tokenizer, text, &EncodeOptions::default());
+    tokenizer.stats().words.misses - before
+}
+
+#[test]
+fn bpe_shapes_agree_cold_warm_and_with_a_tiny_or_no_budget() {
+    let mut source = Awkward::new(1);
+    let texts: Vec<String> = (0..1500).map(|n| source.text(n % 40)).collect();
+    for tokenizer in bpe_shapes().iter().map(load) {
+        for budget in [DEFAULT_BUDGET, 512, 0] {
+            let ours = wrap(&tokenizer, budget);
+            assert_eq!(
+                ours.strategy(),
+                if budget > 0 { Strategy::CutWords } else { Strategy::Uncached }
+            );
+            texts
+                .iter()
+                .chain(&texts)
+                .for_each(|text| assert_same_ids(&ours, text, &EncodeOptions::default()));
+            assert_same_encodings(&ours, &texts, &EncodeOptions::default());
+        }
+    }
+}
+
+#[test]
+fn the_strategy_follows_the_configuration() {
+    let strategy = |file: &Value| HfTokenizer::new(load(file)).strategy();
+    let mut lowercase = word_piece(json!({"type": "Lowercase"}));
+    assert_eq!(strategy(&lowercase), Strategy::Chunks);
+    assert_eq!(strategy(&word_piece(json!({"type": "Prepend", "prepend": "a"}))), Strategy::Words);
+    lowercase["added_tokens"] = json!([{"id": 3, "content": "a a", "single_word": false, "lstrip": false, "rstrip": false, "normalized": true, "special": false}]);
+    assert_eq!(strategy(&lowercase), Strategy::Words);
+    lowercase["model"] = json!({"type": "WordLevel", "unk_token": "a", "vocab": {"a": 0}});
+    assert_eq!(strategy(&lowercase), Strategy::Uncached);
+    let [.., mut mistral] = bpe_shapes();
+    mistral["model"]["byte_fallback"] = false.into();
+    assert_eq!(strategy(&mistral), Strategy::Words);
+}
+
+/// The adapter caches every BPE and Unigram model, so it needs to know if either can ever sample.
+#[test]
+fn a_sampling_model_cannot_reach_the_cache() {
+    let [mut dropout, ..] = bpe_shapes();
+    dropout["model"]["dropout"] = 0.5.into();
+    assert!(tokenizers::from_str(&dropout.to_string()).is_err());
+
+    let model = json!({"type": "Unigram", "unk_id": 0, "alpha": 0.5, "nbest_size": 4, "vocab": [["<unk>", 0.0], ["a", -1.0], ["aa", -2.0]]});
+    let unigram = load(&file(vec![], Value::Null, model));
+    let ids = || unigram.encode("a".repeat(99), &EncodeOptions::default()).wait().unwrap();
+    let first = ids();
+    assert!((0..20).all(|_| ids() == first));
+}
+
+#[test]
+fn unseen_text_of_seen_pieces_never_reaches_the_model() {
+    for tokenizer in bpe_shapes().iter().map(load).map(HfTokenizer::new) {
+        assert!(misses(&tokenizer, "缓存中文字") > 0);
+        assert_eq!(misses(&tokenizer.clone(), &"字中文缓存字".repeat(5000)), 0);
+        tokenizer.clear();
+        assert!(misses(&tokenizer, "缓存中文字") > 0);
+    }
+    let chunked = HfTokenizer::new(load(&word_piece(json!({"type": "Lowercase"}))));
+    assert_eq!([misses(&chunked, "A aA a"), misses(&chunked, "A a aA")], [3, 0]);
+}
+
+#[test]
+fn it_is_shareable_and_decodes_through_the_wrapped_tokenizer() {
+    fn shareable<T: Send + Sync + Clone + 'static>(value: T) -> T {
+        value
+    }
+    let tokenizer = shareable(HfTokenizer::from(load(&bpe_shapes()[0])));
+    let encodings = tokenizer.encode(" the 中文", &EncodeOptions::default()).unwrap();
+    assert_eq!(
+        tokenizer.decode(encodings[0].ids(), &DecodeOptions::default()).unwrap(),
+        " the 中文"
+    );
+}

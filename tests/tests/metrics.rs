@@ -1,0 +1,94 @@
+//! Published metrics, read back from a Prometheus recorder.
+
+use std::thread;
+
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use wordcache::{CachedTokenizer, PromptConfig};
+use wordcache_tests::prompts::{Options, Rich};
+use wordcache_tests::toy;
+
+fn recorded<T>(make: impl FnOnce() -> T) -> (PrometheusHandle, T) {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    (recorder.handle(), metrics::with_local_recorder(&recorder, make))
+}
+
+/// Hits, misses, entries and bytes.
+fn read(handle: &PrometheusHandle, prefix: &str) -> [usize; 4] {
+    let text = handle.render();
+    assert!(!text.contains("secret"));
+    ["hits_total", "misses_total", "entries", "bytes"].map(|name| {
+        let value = text.lines().find_map(|line| line.strip_prefix(&format!("{prefix}_{name} ")));
+        value.unwrap().parse().unwrap()
+    })
+}
+
+fn on_eight_threads(work: impl Fn(usize, usize) + Sync) {
+    let work = &work;
+    thread::scope(|scope| {
+        (0..8).for_each(|thread| {
+            drop(scope.spawn(move || (0..2000).for_each(|step| work(thread, step))))
+        })
+    });
+}
+
+#[test]
+fn prompt_gauges_hold_the_total_of_live_caches() {
+    let config = PromptConfig { max_entries: 50, ..Default::default() };
+    let make =
+        |()| CachedTokenizer::with_config(Rich::default(), config).unwrap().with_metrics("app");
+    let (handle, caches) = recorded(|| [(); 2].map(make));
+    on_eight_threads(|thread, step| {
+        caches[step % 2]
+            .encode(&format!("secret {}", step * thread % 160), &Options::default())
+            .unwrap();
+        if step % 700 == thread {
+            caches[thread % 2].clear();
+        }
+    });
+    let [first, second] = caches;
+    first.flush_metrics();
+    second.flush_metrics();
+    let (a, b) = (first.stats(), second.stats());
+    let (hits, misses) = ((a.hits + b.hits) as usize, (a.misses + b.misses) as usize);
+    assert!(hits + misses == 16_000 && a.entries > 0 && b.entries > 0);
+    assert_eq!(
+        read(&handle, "app_prompt"),
+        [hits, misses, a.entries + b.entries, a.bytes + b.bytes]
+    );
+    first.clear();
+    assert_eq!(read(&handle, "app_prompt"), [hits, misses, b.entries, b.bytes]);
+    drop(second);
+    assert_eq!(read(&handle, "app_prompt"), [hits, misses, 0, 0]);
+}
+
+#[test]
+fn word_gauges_hold_the_total_of_live_pools() {
+    let (handle, pools) = recorded(|| [(); 2].map(|()| toy::pool(4096, 4).with_metrics("app")));
+    on_eight_threads(|thread, step| {
+        toy::misses(&pools[step % 2], 1, &format!("secret {}", step * thread % 400));
+        if step % 700 == thread {
+            pools[thread % 2].clear();
+        }
+    });
+    let [first, second] = pools;
+    first.flush_metrics();
+    second.flush_metrics();
+    let (a, b) = (first.stats().words, second.stats().words);
+    let (hits, misses) = ((a.hits + b.hits) as usize, (a.misses + b.misses) as usize);
+    assert!(hits + misses == 32_000 && a.entries > 0 && b.entries > 0);
+    assert_eq!(
+        read(&handle, "app_word"),
+        [hits, misses, a.entries + b.entries, a.bytes_used + b.bytes_used]
+    );
+    drop(first);
+    assert_eq!(read(&handle, "app_word"), [hits, misses, b.entries, b.bytes_used]);
+    second.clear();
+    assert_eq!(read(&handle, "app_word"), [hits, misses, 0, 0]);
+}
+
+#[test]
+fn hits_are_published_without_a_flush() {
+    let (handle, cache) = recorded(|| CachedTokenizer::new(Rich::default()).with_metrics("app"));
+    (0..300).for_each(|_| drop(cache.encode("secret", &Options::default())));
+    assert_eq!(read(&handle, "app_prompt")[..3], [256, 1, 1]);
+}
