@@ -26,11 +26,12 @@ fn main() -> Result<()> {
     let criterion =
         Criterion::default().sample_size(10).warm_up_time(second / 2).measurement_time(second);
     let mut criterion = criterion.configure_from_args();
-    for text in data::corpus()? {
+    let (texts, cuts) = (data::corpus()?, data::cuts("gpt2")?);
+    for text in &texts {
         let gpt2 = data::tokenizer("gpt2")?;
         let words = Words::split(&gpt2, &text.content);
         let passes = [
-            ("batch", words.batch(DEFAULT_BUDGET)),
+            ("batch", words.batch(DEFAULT_BUDGET, Some(&cuts))),
             ("per-word", words.per_word()),
             ("hashmap", words.hash_map()),
             ("tokie", words.tokie()),
@@ -43,6 +44,21 @@ fn main() -> Result<()> {
             Throughput::Elements(words.count() as u64),
             passes,
         );
+    }
+    #[cfg(feature = "prompt")]
+    {
+        use wordcache_benches::prompts::{CONTENDERS, MIXES, Prompts, SIZES};
+        let gpt2 = data::tokenizer("gpt2")?;
+        for (size, mix) in SIZES.into_iter().flat_map(|size| MIXES.map(|mix| (size, mix))) {
+            let prompts = Prompts::new(&gpt2, &texts, size);
+            let requests = Throughput::Elements((prompts.requests(mix) * mix.threads) as u64);
+            group(
+                &mut criterion,
+                &format!("prompt/{}/{size}", mix.name),
+                requests,
+                CONTENDERS.into_iter().zip(prompts.passes(mix)),
+            );
+        }
     }
     criterion.final_summary();
     Ok(())

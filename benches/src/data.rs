@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tokenizers::Tokenizer;
+use wordcache::OwnedCuts;
 use wordcache_examples::{files_in, own_files, read_text};
 
 /// The size of a document, unless a row says otherwise.
@@ -78,4 +79,23 @@ pub fn tokenizer_file(name: &str) -> Result<PathBuf> {
 /// Loads a tokenizer afresh, with its own caches cold.
 pub fn tokenizer(name: &str) -> Result<Tokenizer> {
     tokenizers::from_file(tokenizer_file(name)?).map_err(|error| anyhow!("{name}: {error}"))
+}
+
+/// The cut filter of a byte-level BPE that has every byte and can merge every token.
+pub fn cuts(name: &str) -> Result<OwnedCuts> {
+    // Of the peers, only this one gives a token's raw bytes.
+    let tokenizer = tokie::Tokenizer::from_json(tokenizer_file(name)?)?;
+    Ok(OwnedCuts::new(
+        (0..tokenizer.vocab_size() as u32).map(|id| tokenizer.token_to_bytes(id)),
+        [],
+    ))
+}
+
+/// About `bytes` of the texts together, with repeats if there is too little.
+pub fn mixture(texts: &[Text], bytes: usize) -> String {
+    let share = |text: &Text| {
+        text.content[..text.content.ceil_char_boundary(bytes.div_ceil(texts.len()))].to_owned()
+    };
+    let once: String = texts.iter().map(share).collect();
+    once.repeat((bytes / once.len()).max(1))
 }

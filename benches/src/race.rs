@@ -30,6 +30,9 @@ impl Sink {
 /// One contender's pass over a workload.
 pub type Pass<'a> = Box<dyn FnMut(&mut Sink) + 'a>;
 
+/// One contender, taking one document at a time.
+pub type Encoder<'a, D> = Box<dyn FnMut(&D, &mut Sink) + 'a>;
+
 /// Runs a pass, and returns a checksum of its ids.
 pub fn checksum(pass: impl FnOnce(&mut Sink)) -> u64 {
     let mut sink = Sink { checksum: Some(0) };
@@ -52,6 +55,35 @@ impl Rounds {
     pub fn warm(passes: &mut [Pass<'_>]) -> Self {
         let turn = |pass: &mut Pass<'_>| (seconds(&mut *pass), seconds(pass)).1;
         Self((0..ROUNDS).map(|_| passes.iter_mut().map(turn).collect()).collect())
+    }
+
+    /// Gives every contender one pass over the first half of the documents, then times it on each
+    /// slice of the second half, which it has not seen. Also returns the checksums of the first half.
+    pub fn unseen<D>(documents: &[D], contenders: &mut [Encoder<'_, D>]) -> (Self, Vec<u64>) {
+        let first = &documents[..documents.len() / 2];
+        let sums = contenders.iter_mut().map(|encode| {
+            checksum(|sink| first.iter().for_each(|document| encode(document, sink)))
+        });
+        let sums = sums.collect();
+        (Self::second_half(documents, contenders), sums)
+    }
+
+    /// The timed part of [`Self::unseen`]. Called again, it is a repeat pass.
+    pub fn second_half<D>(documents: &[D], contenders: &mut [Encoder<'_, D>]) -> Self {
+        let second = &documents[documents.len() / 2..];
+        let round = |(round, slice): (usize, &[D])| {
+            let mut times = vec![0.0; contenders.len()];
+            // Whoever goes first pays for bringing the text into the CPU's caches, so they take turns.
+            for turn in
+                (round..).take(times.len()).map(|turn| turn % contenders.len()).collect::<Vec<_>>()
+            {
+                times[turn] = seconds(|sink| {
+                    slice.iter().for_each(|document| contenders[turn](document, sink))
+                });
+            }
+            times
+        };
+        Self(second.chunks(second.len().div_ceil(ROUNDS)).enumerate().map(round).collect())
     }
 
     /// The median over the rounds of a figure made from one round's times.

@@ -8,7 +8,7 @@ use tokenizers::models::bpe::{BPE, BpeConfig, BpeScratch};
 use tokenizers::pipeline::{Model, PreTokenize, Span, Tokenize};
 use tokenizers::{EncodeOptions, Token, Tokenizer};
 use tokie::encoder::PretokenCache;
-use wordcache::{Id, IdSink, Lookup, WordCache};
+use wordcache::{Id, IdSink, Lookup, OwnedCuts, WordCache};
 
 use crate::data::{DOCUMENT, documents};
 use crate::race::Pass;
@@ -19,6 +19,8 @@ pub struct BareModel<'a> {
     scratch: BpeScratch,
     tokens: Vec<Token>,
     ids: Vec<u32>,
+    /// The bytes of all words given to it.
+    pub bytes: usize,
 }
 
 impl<'a> BareModel<'a> {
@@ -28,28 +30,19 @@ impl<'a> BareModel<'a> {
         let mut config = BpeConfig::default();
         config.cache_capacity = 0;
         let scratch = BPE::from_config(config).expect("an empty model").init_scratch();
-        Self { model, scratch, tokens: Vec::new(), ids: Vec::new() }
+        Self { model, scratch, tokens: Vec::new(), ids: Vec::new(), bytes: 0 }
     }
 
     /// The ids of a word.
     #[inline(never)]
     pub fn ids(&mut self, word: &[u8]) -> &[u32] {
         let word = str::from_utf8(word).expect("words are whole characters");
+        self.bytes += word.len();
         self.tokens.clear();
         self.model.tokenize(word, &mut self.scratch, &mut self.tokens).expect("BPE cannot fail");
         self.ids.clear();
         self.ids.extend(self.tokens.iter().map(|token| token.id()));
         &self.ids
-    }
-
-    /// The same, as the cache's callback.
-    pub fn write<I: Id + TryFrom<u32>>(
-        &mut self,
-        word: &[u8],
-        out: &mut IdSink<'_, I>,
-    ) -> Result<(), Infallible> {
-        out.extend(self.ids(word).iter().map(|&id| I::try_from(id).ok().expect("the id fits")));
-        Ok(())
     }
 }
 
@@ -65,6 +58,27 @@ impl<'a> Document<'a> {
     #[inline]
     pub fn spans(&self) -> impl Iterator<Item = Range<usize>> {
         self.spans.iter().map(|span| span.range())
+    }
+
+    /// Appends the ids, through the batch path.
+    pub fn encode<I: Id + TryFrom<u32>>(
+        &self,
+        cache: &mut WordCache<I>,
+        cuts: Option<&OwnedCuts>,
+        model: &mut BareModel<'_>,
+        out: &mut Vec<I>,
+    ) {
+        let model = |word: &[u8], ids: &mut IdSink<'_, I>| {
+            ids.extend(
+                model.ids(word).iter().map(|&id| I::try_from(id).ok().expect("the id fits")),
+            );
+            Ok::<_, Infallible>(())
+        };
+        let result = match cuts {
+            Some(cuts) => cache.encode_with_cuts(self.text, self.spans(), cuts, out, model),
+            None => cache.encode(self.text, self.spans(), out, model),
+        };
+        result.expect("valid spans");
     }
 
     /// The words.
@@ -118,14 +132,10 @@ impl<'a> Words<'a> {
     }
 
     /// Our batch path.
-    pub fn batch(&'a self, budget: usize) -> Pass<'a> {
-        let (mut cache, mut model) =
-            (WordCache::<u32>::new(budget).expect("a valid budget"), BareModel::of(self.tokenizer));
-        self.pass(move |document, out| {
-            cache
-                .encode(document.text, document.spans(), out, |word, ids| model.write(word, ids))
-                .expect("valid spans");
-        })
+    pub fn batch(&'a self, budget: usize, cuts: Option<&'a OwnedCuts>) -> Pass<'a> {
+        let mut cache = WordCache::<u32>::new(budget).expect("a valid budget");
+        let mut model = BareModel::of(self.tokenizer);
+        self.pass(move |document, out| document.encode(&mut cache, cuts, &mut model, out))
     }
 
     /// Our calls for one word.
@@ -164,17 +174,17 @@ impl<'a> Words<'a> {
     /// `tokie`'s cache, at its default size.
     pub fn tokie(&'a self) -> Pass<'a> {
         let (mut cache, mut model) = (PretokenCache::new(), BareModel::of(self.tokenizer));
-        self.pass(move |document, out| {
-            for word in document.words() {
-                if !(1..=PretokenCache::KEY_MAX).contains(&word.len()) {
-                    out.extend_from_slice(model.ids(word));
-                } else if !cache.get(word, out) {
-                    let ids = model.ids(word);
-                    out.extend_from_slice(ids);
-                    cache.insert(word, ids);
-                }
-            }
-        })
+        self.pass(move |document, out| document.words().for_each(|word| _ = tokie_word(&mut cache, &mut model, word, out)))
+    }
+
+    /// The share of words that hit it on a repeat pass.
+    pub fn tokie_hit_rate(&self) -> f64 {
+        let (mut cache, mut model) = (PretokenCache::new(), BareModel::of(self.tokenizer));
+        let [_, hits] = [(); 2].map(|()| {
+            let words = self.documents.iter().flat_map(Document::words);
+            words.filter(|word| tokie_word(&mut cache, &mut model, word, &mut Vec::new())).count()
+        });
+        hits as f64 / self.count() as f64
     }
 
     /// The model with no cache.
@@ -209,4 +219,19 @@ impl<'a> Words<'a> {
     pub fn floor(&'a self) -> Pass<'a> {
         self.pass(|document, out| out.extend(document.spans().map(|span| span.len() as u32)))
     }
+}
+
+/// Appends a word's ids through `tokie`'s cache, and returns whether it hit.
+#[inline(always)]
+fn tokie_word(cache: &mut PretokenCache, model: &mut BareModel<'_>, word: &[u8], out: &mut Vec<u32>) -> bool {
+    let fits = (1..=PretokenCache::KEY_MAX).contains(&word.len());
+    if fits && cache.get(word, out) {
+        return true;
+    }
+    let ids = model.ids(word);
+    out.extend_from_slice(ids);
+    if fits {
+        cache.insert(word, ids);
+    }
+    false
 }

@@ -1,0 +1,224 @@
+//! Rows for whole tokenizers: text in, ids out.
+
+use std::thread;
+
+use anyhow::{Result, ensure};
+use wordcache::HfTokenizer;
+use wordcache_benches::data::{self, DOCUMENT, Text, documents};
+use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, Sink, checksum, seconds};
+use wordcache_benches::tokenizers::{load, ours};
+
+use crate::board::Target::{self, AtLeast};
+use crate::board::{Board, Figure};
+
+const BYTE_LEVEL: [&str; 3] = ["gpt2", "cl100k", "o200k"];
+const CHUNKED: [&str; 4] =
+    ["bert-base-uncased", "bert-base-multilingual-cased", "t5-small", "xlm-roberta-base"];
+const OTHERS: [&str; 2] = ["SmolLM2-135M-Instruct", "mistral-v1"];
+
+/// The tokenizers on which the other peers are measured too.
+pub const WITH_PEERS: [&str; 4] = ["gpt2", "o200k", "bert-base-uncased", "t5-small"];
+const PEERS: [&str; 2] = ["fastokens", "tokie"];
+
+/// No tokenizer, text or size may fall below this against `tokenizers`.
+const FLOOR: Target = AtLeast(0.95);
+
+fn unseen_target(tokenizer: &str, text: &str) -> Target {
+    match text {
+        "english" if CHUNKED.contains(&tokenizer) => AtLeast(3.0),
+        "english" if tokenizer == "mistral-v1" => AtLeast(8.0),
+        "english" | "code" if BYTE_LEVEL.contains(&tokenizer) || tokenizer == OTHERS[0] => {
+            AtLeast(1.3)
+        }
+        "chinese" | "japanese" if BYTE_LEVEL.contains(&tokenizer) => AtLeast(3.0),
+        _ => FLOOR,
+    }
+}
+
+fn against_tokenizers<'a, 't>(tokenizer: &str) -> Result<Vec<Encoder<'a, &'t str>>> {
+    ["wordcache", "tokenizers"].map(|contender| load(contender, tokenizer)).into_iter().collect()
+}
+
+/// Their time over ours on unseen text, for the first two contenders.
+fn unseen<'t>(documents: &[&'t str], contenders: &mut [Encoder<'_, &'t str>]) -> Result<f64> {
+    let (rounds, sums) = Rounds::unseen(documents, contenders);
+    ensure!(sums[0] == sums[1], "our ids differ from those of `tokenizers`");
+    Ok(rounds.median(|times| times[1] / times[0]))
+}
+
+pub fn rows(board: &mut Board, texts: &[Text], large: Option<&Text>) -> Result<()> {
+    let over_three = "cuts/vs-tokenizers/gpt2-cl100k-o200k";
+    for tokenizer in [&BYTE_LEVEL[..], &OTHERS, &CHUNKED].concat() {
+        if data::tokenizer_file(tokenizer).is_err() {
+            board.row("e2e/vs-tokenizers", tokenizer, Err("no-tokenizer"), Target::None);
+            continue;
+        }
+        let in_mean = BYTE_LEVEL.contains(&tokenizer) && board.wants(&[over_three], "");
+        by_text(board, tokenizer, texts, in_mean)?;
+        small_inputs(board, tokenizer, texts)?;
+        if WITH_PEERS.contains(&tokenizer) {
+            one_large_input(board, tokenizer, texts)?;
+            two_threads(board, tokenizer, texts)?;
+        }
+    }
+    board.geomean(
+        over_three,
+        &BYTE_LEVEL.map(|tokenizer| format!("e2e/vs-tokenizers/{tokenizer}")),
+        AtLeast(2.0),
+    );
+
+    if board.wants(&["e2e/large-vs-tokenizers/gpt2"], "large-english") {
+        let ratio = large
+            .map(|text| {
+                unseen(&documents(&text.content, DOCUMENT), &mut against_tokenizers("gpt2")?)
+            })
+            .transpose()?;
+        board.row(
+            "e2e/large-vs-tokenizers/gpt2",
+            "large-english",
+            ratio.ok_or("no-text"),
+            AtLeast(1.5),
+        );
+    }
+    Ok(())
+}
+
+fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> Result<()> {
+    let rows = [
+        "vs-tokenizers",
+        "repeat-vs-tokenizers",
+        "MBps",
+        "hit-percent",
+        "vs-best-peer",
+        "vs-fastokens",
+        "vs-tokie",
+    ];
+    let series = rows.map(|row| format!("e2e/{row}/{tokenizer}"));
+    let [first, repeat, speed, rate, best, peer_rows @ ..] = &series;
+    for Text { name, content } in texts {
+        if !always && !board.wants(&series, name) {
+            continue;
+        }
+        let documents = documents(content, DOCUMENT);
+        let adapter = HfTokenizer::new(data::tokenizer(tokenizer)?);
+        let mut contenders = vec![ours(adapter.clone()), load("tokenizers", tokenizer)?];
+        let with_peers = WITH_PEERS.contains(&tokenizer) && board.wants(&series[4..], name);
+        let places = PEERS.map(|peer| {
+            contenders.push(with_peers.then(|| load(peer, tokenizer).ok())??);
+            Some(contenders.len() - 1)
+        });
+
+        let (rounds, sums) = Rounds::unseen(&documents, &mut contenders);
+        ensure!(sums[0] == sums[1], "our ids for {name} differ from those of `tokenizers`");
+        let ratio = |peer: usize| rounds.median(|times| times[peer] / times[0]);
+        board.row(first, name, ratio(1), unseen_target(tokenizer, name));
+        let bytes: usize =
+            documents[documents.len() / 2..].iter().map(|document| document.len()).sum();
+        board.row(
+            speed,
+            name,
+            bytes as f64 / 1e6 / rounds.0.iter().map(|times| times[0]).sum::<f64>(),
+            Target::None,
+        );
+        board.row(rate, name, 100.0 * adapter.stats().words.hit_rate(), Target::None);
+        if with_peers {
+            let figures: [Figure; 2] = places.map(|place| match place {
+                None => Err("fails"),
+                Some(place) if sums[place] != sums[1] => Err("other-ids"),
+                Some(place) => Ok(ratio(place)),
+            });
+            peer_rows
+                .iter()
+                .zip(figures)
+                .for_each(|(series, figure)| board.row(series, name, figure, Target::None));
+            // A peer with other ids is still the one to beat, if it is the faster.
+            let fastest = places.into_iter().flatten().map(ratio).reduce(f64::min).ok_or("fails");
+            board.row(
+                best,
+                name,
+                fastest,
+                if tokenizer == "gpt2" { AtLeast(1.0) } else { Target::None },
+            );
+        }
+        let again = Rounds::second_half(&documents, &mut contenders[..2]);
+        board.row(repeat, name, again.median(|times| times[1] / times[0]), FLOOR);
+    }
+    let if_chunked =
+        |target| if CHUNKED.contains(&tokenizer) { AtLeast(target) } else { Target::None };
+    board.geomean(first, &[first], if_chunked(2.0));
+    board.geomean(repeat, &[repeat], if_chunked(10.0));
+    board.geomean(best, &[best], AtLeast(if tokenizer == "gpt2" { 2.0 } else { 1.0 }));
+    Ok(())
+}
+
+/// One tokenizer takes the start of every text in turn, as a server for many languages would.
+fn small_inputs(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()> {
+    for size in [20, 200] {
+        let series = format!("e2e/{size}B-vs-tokenizers/{tokenizer}");
+        let texts: Vec<&Text> =
+            texts.iter().filter(|text| board.wants(&[&series], &text.name)).collect();
+        let mut contenders =
+            if texts.is_empty() { continue } else { against_tokenizers(tokenizer)? };
+        for Text { name, content } in texts {
+            let start = &content[..content.ceil_char_boundary(1 << 20)];
+            board.row(&series, name, unseen(&documents(start, size), &mut contenders)?, FLOOR);
+        }
+    }
+    Ok(())
+}
+
+/// 10 MB of all the texts in one call to a new tokenizer.
+fn one_large_input(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()> {
+    let series = ["e2e/10MB-vs-tokenizers", "e2e/10MB-vs-tokenizers-parallel"];
+    if !board.wants(&series, tokenizer) {
+        return Ok(());
+    }
+    let text = data::mixture(texts, 10_000_000);
+    let mut rounds = Rounds(Vec::new());
+    for round in 0..3 {
+        let (mut times, mut sums) = (Vec::new(), Vec::new());
+        for contender in ["wordcache", "tokenizers", "tokenizers-parallel"] {
+            let mut encode = load(contender, tokenizer)?;
+            times.push(seconds(|sink| encode(&text.as_str(), sink)));
+            sums.extend((round == 0).then(|| checksum(|sink| encode(&text.as_str(), sink))));
+        }
+        ensure!(sums.iter().all(|&sum| sum == sums[0]), "our ids for 10 MB differ");
+        rounds.0.push(times);
+    }
+    board.row(series[0], tokenizer, rounds.median(|times| times[1] / times[0]), FLOOR);
+    board.row(series[1], tokenizer, rounds.median(|times| times[2] / times[0]), Target::None);
+    Ok(())
+}
+
+/// The throughput of two threads over that of one, each on a repeat pass over the same text.
+fn two_threads(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()> {
+    if !board.wants(&["e2e/two-threads-over-one"], tokenizer) {
+        return Ok(());
+    }
+    let text = data::mixture(texts, 2_000_000);
+    let (adapter, documents) =
+        (HfTokenizer::new(data::tokenizer(tokenizer)?), documents(&text, DOCUMENT));
+    let work = &|| {
+        let mut encode = ours(adapter.clone());
+        documents
+            .iter()
+            .cycle()
+            .take(ROUNDS * documents.len())
+            .for_each(|document| encode(document, &mut Sink::default()));
+    };
+    // Joined one by one, so that each thread has left its warm cache to the next.
+    let on = |threads| -> Pass<'_> {
+        Box::new(move |_| {
+            thread::scope(|scope| {
+                (0..threads)
+                    .map(|_| scope.spawn(work))
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|thread| thread.join().expect("no panics"))
+            })
+        })
+    };
+    let ratio = Rounds::warm(&mut [on(1), on(2)]).median(|times| 2.0 * times[0] / times[1]);
+    board.row("e2e/two-threads-over-one", tokenizer, ratio, AtLeast(1.8));
+    Ok(())
+}

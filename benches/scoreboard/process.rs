@@ -1,0 +1,79 @@
+//! Rows that need a process each: the time to the first ids, and peak memory.
+
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+use wordcache_benches::data::{self, DOCUMENT, Text, documents};
+use wordcache_benches::race::Sink;
+use wordcache_benches::tokenizers::load;
+
+use crate::board::{Board, Target};
+use crate::e2e::WITH_PEERS;
+
+const CHILD: &str = "WORDCACHE_SCOREBOARD_CHILD";
+
+/// A field of Linux's `/proc/self/status`, in MiB.
+fn status(field: &str) -> Option<f64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let kib =
+        status.lines().find_map(|line| line.strip_prefix(field))?.trim().strip_suffix(" kB")?;
+    Some(kib.parse::<f64>().ok()? / 1024.0)
+}
+
+/// If this process is a child: encodes standard input, prints the three figures, and says so.
+pub fn run_as_child() -> Result<bool> {
+    let Ok(job) = env::var(CHILD) else { return Ok(false) };
+    let (contender, tokenizer) = job.split_once(' ').context("a contender and a tokenizer")?;
+    let mut text = String::new();
+    io::stdin().read_to_string(&mut text)?;
+    let (documents, before, start) = (documents(&text, DOCUMENT), status("VmRSS:"), Instant::now());
+    let mut encode = load(contender, tokenizer)?;
+    encode(&documents[0], &mut Sink::default());
+    let (millis, loaded) = (start.elapsed().as_secs_f64() * 1e3, status("VmRSS:"));
+    documents.iter().for_each(|document| encode(document, &mut Sink::default()));
+    let growth = |field, since: Option<f64>| {
+        status(field).zip(since).map_or(f64::NAN, |(now, since)| now - since)
+    };
+    println!("{millis} {} {}", growth("VmHWM:", before), growth("VmRSS:", loaded));
+    Ok(true)
+}
+
+fn child(contender: &str, tokenizer: &str, text: &str) -> Result<Vec<f64>> {
+    let mut command = Command::new(env::current_exe()?);
+    command
+        .env(CHILD, format!("{contender} {tokenizer}"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut child = command.spawn()?;
+    child.stdin.take().context("piped above")?.write_all(text.as_bytes())?;
+    let output = String::from_utf8(child.wait_with_output()?.stdout)?;
+    Ok(output.split_whitespace().map(str::parse).collect::<Result<_, _>>()?)
+}
+
+pub fn rows(board: &mut Board, texts: &[Text]) -> Result<()> {
+    let text = data::mixture(texts, 8_000_000);
+    for tokenizer in WITH_PEERS {
+        let series =
+            ["cold-start-ms", "peak-MiB", "growth-MiB"].map(|row| format!("e2e/{row}/{tokenizer}"));
+        for contender in ["wordcache", "tokenizers", "fastokens", "tokie"] {
+            if !board.wants(&series, contender) {
+                continue;
+            }
+            let runs = [(); 3]
+                .map(|()| child(contender, tokenizer, &text))
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?;
+            for (index, series) in series.iter().enumerate() {
+                let mut figures: Vec<f64> =
+                    runs.iter().filter_map(|run| run.get(index).copied()).collect();
+                figures.sort_by(f64::total_cmp);
+                board.row(series, contender, figures.get(1).copied().ok_or("fails"), Target::None);
+            }
+        }
+    }
+    Ok(())
+}
