@@ -18,7 +18,8 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let filter = std::env::args().skip(1).find(|argument| !argument.starts_with("--"));
-    let (large, texts): (Vec<_>, Vec<_>) = data::corpus()?.into_iter().partition(|text| text.name == "large-english");
+    let (large, texts): (Vec<_>, Vec<_>) =
+        data::corpus()?.into_iter().partition(|text| text.name == "large-english");
     anyhow::ensure!(!texts.is_empty(), "WORDCACHE_CORPUS needs a text besides large-english.txt");
     let board = &mut board::Board::new(filter.unwrap_or_default());
     model_stage::hits(board, &texts)?;

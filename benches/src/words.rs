@@ -174,7 +174,9 @@ impl<'a> Words<'a> {
     /// `tokie`'s cache, at its default size.
     pub fn tokie(&'a self) -> Pass<'a> {
         let (mut cache, mut model) = (PretokenCache::new(), BareModel::of(self.tokenizer));
-        self.pass(move |document, out| document.words().for_each(|word| _ = tokie_word(&mut cache, &mut model, word, out)))
+        self.pass(move |document, out| {
+            document.words().for_each(|word| _ = tokie_word(&mut cache, &mut model, word, out))
+        })
     }
 
     /// The share of words that hit it on a repeat pass.
@@ -223,7 +225,12 @@ impl<'a> Words<'a> {
 
 /// Appends a word's ids through `tokie`'s cache, and returns whether it hit.
 #[inline(always)]
-fn tokie_word(cache: &mut PretokenCache, model: &mut BareModel<'_>, word: &[u8], out: &mut Vec<u32>) -> bool {
+fn tokie_word(
+    cache: &mut PretokenCache,
+    model: &mut BareModel<'_>,
+    word: &[u8],
+    out: &mut Vec<u32>,
+) -> bool {
     let fits = (1..=PretokenCache::KEY_MAX).contains(&word.len());
     if fits && cache.get(word, out) {
         return true;

@@ -21,6 +21,12 @@ const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 pub(crate) struct Hash(u64);
 
 impl Hash {
+    /// Sets the tag's top bit once, so that reading the tag is one load.
+    #[inline(always)]
+    fn new(bits: u64) -> Self {
+        Self(bits | u64::from(LIVE) << 32)
+    }
+
     #[inline(always)]
     pub(crate) fn group(self, groups: usize) -> usize {
         if usize::BITS == 64 {
@@ -32,7 +38,7 @@ impl Hash {
 
     #[inline(always)]
     pub(crate) fn tag(self) -> u8 {
-        (self.0 >> 32) as u8 | LIVE
+        (self.0 >> 32) as u8
     }
 
     #[inline]
@@ -71,7 +77,7 @@ impl Hasher {
             let step = |sum: u32, &byte: &u8| {
                 (sum.rotate_left(13) ^ u32::from(byte)).wrapping_mul(0x9E37_79B9)
             };
-            return Hash(u64::from(word.iter().fold(self.keys[0], step)).wrapping_mul(SPREAD));
+            return Hash::new(u64::from(word.iter().fold(self.keys[0], step)).wrapping_mul(SPREAD));
         }
         let (mut sum, mut rest) = (0u64, word);
         loop {
@@ -87,13 +93,8 @@ impl Hasher {
     /// NH of one block, given as little-endian integers.
     #[inline(always)]
     pub(crate) fn sum(&self, block: [u64; 4]) -> u64 {
-        let mut sum = 0u64;
-        for (part, keys) in block.into_iter().zip(self.keys.as_chunks::<2>().0) {
-            let low = (part as u32).wrapping_add(keys[0]);
-            let high = ((part >> 32) as u32).wrapping_add(keys[1]);
-            sum = sum.wrapping_add(u64::from(low) * u64::from(high));
-        }
-        sum
+        let parts = block.into_iter().zip(self.keys.as_chunks().0);
+        parts.fold(0, |sum, (part, keys)| sum.wrapping_add(product(part, keys)))
     }
 
     /// The length tells `a` from `a\0`, whose padded blocks are equal.
@@ -102,8 +103,14 @@ impl Hasher {
         let hash = sum.wrapping_add(len as u64).wrapping_mul(SPREAD);
         #[cfg(any(test, feature = "checks"))]
         let hash = hash & self.keep;
-        Hash(hash)
+        Hash::new(hash)
     }
+}
+
+#[inline(always)]
+fn product(part: u64, keys: &[u32; 2]) -> u64 {
+    u64::from((part as u32).wrapping_add(keys[0]))
+        * u64::from(((part >> 32) as u32).wrapping_add(keys[1]))
 }
 
 /// Up to a block of bytes, padded with zeros. Overlapping loads keep within the slice.

@@ -5,7 +5,7 @@ use crate::Id;
 /// A buffer for [`encode_to`](crate::RawCache::encode_to) that may be able to grow.
 pub trait Output<I> {
     /// The whole buffer, with its content kept: at least `needed` ids long if it can be, and
-    /// `wanted` ids long if that is cheap.
+    /// `wanted`, which is no less, if that is cheap.
     fn room(&mut self, needed: usize, wanted: usize) -> &mut [I];
 }
 

@@ -19,17 +19,18 @@ fn words_are_cut_wherever_no_token_spans_in_new_and_stored_filters() {
         for expected in [
             "",
             "a",
-            "b|ab|a",
+            "B|ab|B",
+            "xyz|Z",
             "字|文字|文",
             " ß| |中",
             "中П|中|р",
             "文中|文",
-            "x|x-x|x",
-            "x|x🙂x|x",
+            "X|X-X|X",
+            "X|X🙂X|X",
         ] {
             assert_eq!(pieces(&cuts, expected.replace('|', "").as_bytes()), expected);
         }
-        assert_eq!(pieces(&cuts, b"xx\x80xx\xE4\xB8"), "x|x\u{FFFD}x|x\u{FFFD}");
+        assert_eq!(pieces(&cuts, b"XX\x80XX\xE4\xB8"), "X|X\u{FFFD}X|X\u{FFFD}");
     }
 }
 
@@ -53,10 +54,10 @@ fn only_new_pieces_reach_the_model_and_only_likely_words_are_kept_whole() {
     let cuts = Cuts::from_bytes(STORED).unwrap();
     let mut memory = vec![0; 1 << 16];
     let mut cache = Cache::<u32>::new(&mut memory, 0).unwrap();
-    // A long unspaced word has the next 16 cut too, except for the shortest.
-    let (edge, long, ascii) = ("x".repeat(64), "人人".repeat(11), "x".repeat(65));
+    // A long unspaced word has the next cut too, except for the shortest, until 8 are of another script.
+    let (edge, long, ascii) = ("X".repeat(64), "人人".repeat(11), "X".repeat(65));
     let mut words = vec![&edge[..], &ascii, "人口人", &long, "人口", "口人口"];
-    words.extend(["口口口"; 15]);
+    words.extend(["口口X"; 8]);
     words.push("人人口");
     let spans =
         words.iter().scan(0, |end, word| Some(std::mem::replace(end, *end + word.len())..*end));
@@ -72,7 +73,7 @@ fn only_new_pieces_reach_the_model_and_only_likely_words_are_kept_whole() {
     );
     assert_eq!(
         (written, seen),
-        (Ok(text.chars().count()), ["x", "人", "口"].map(String::from).into())
+        (Ok(text.chars().count()), ["X", "人", "口"].map(String::from).into())
     );
     let kept: Vec<&str> =
         words.into_iter().filter(|word| cache.get(word.as_bytes()).is_some()).collect();

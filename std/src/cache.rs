@@ -11,6 +11,9 @@ use crate::{Batch, EncodeError, Id, IdSink, OwnedCuts, RawCache, SizeError};
 /// `docs/benchmarks.md` shows the hit rate and speed at other budgets.
 pub const DEFAULT_BUDGET: usize = 6 << 20;
 
+/// Spare capacity, in ids, that lets a short text take the fast path.
+pub(crate) const SLACK: usize = 64;
+
 /// The buffers of a [`WordCache`].
 pub struct Owned<I> {
     groups: Box<[Group]>,
@@ -147,8 +150,11 @@ struct Tail<'a, I> {
 impl<I: Id> Output<I> for Tail<'_, I> {
     #[inline]
     fn room(&mut self, needed: usize, wanted: usize) -> &mut [I] {
-        // Only real ids may cause an allocation.
-        let len = (self.keep + wanted).min(self.vec.capacity()).max(self.keep + needed);
+        // Only real ids may cause an allocation. It then leaves room for the fixed-width copies.
+        if self.vec.capacity() < self.keep + needed {
+            self.vec.reserve(self.keep + needed + SLACK - self.vec.len());
+        }
+        let len = (self.keep + wanted).min(self.vec.capacity());
         if self.vec.len() < len {
             self.vec.resize(len, I::zeroed());
         }

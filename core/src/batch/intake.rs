@@ -2,24 +2,26 @@
 
 use core::ops::Range;
 
+use super::text::Text;
 use super::window::{self, WINDOW, Word};
 use crate::cuts::Filter;
 use crate::group::Group;
 use crate::hash::{BLOCK, Hasher};
-use crate::simd::Backend;
+use crate::simd::{Backend, dispatch};
+use crate::table::State;
 
 /// A longer word is cut without being looked up whole. Words between spaces are rarely this long.
 const LONG: usize = 64;
 
-/// A long word that is not ASCII is the mark of a script without spaces, where even the short runs
-/// seldom repeat. So this many of the next words are cut straight away too...
-const STREAK: u8 = 16;
+/// In a script without spaces even short runs seldom repeat. So after a run that is longer than a
+/// block, words are cut straight away, until this many in a row are of another script...
+const STREAK: u8 = 8;
 
 /// ...unless they have at most this many bytes: two Chinese characters.
 const SHORT: usize = 6;
 
 pub(super) struct Intake<'t, S> {
-    pub(super) text: &'t [u8],
+    pub(super) text: Text<'t>,
     /// `None` once used up.
     spans: Option<S>,
     pub(super) cuts: Option<Filter<'t>>,
@@ -32,7 +34,7 @@ pub(super) struct Intake<'t, S> {
 impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
     #[inline]
     pub(super) fn new(text: &'t [u8], spans: S) -> Self {
-        Self { text, spans: Some(spans), cuts: None, rest: 0..0, streak: 0 }
+        Self { text: Text::new(text), spans: Some(spans), cuts: None, rest: 0..0, streak: 0 }
     }
 
     #[inline]
@@ -44,53 +46,64 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
     #[inline(always)]
     pub(super) fn fill(
         &mut self,
-        backend: impl Backend,
-        hasher: Hasher,
+        state: &State,
         groups: &[Group],
         words: &mut [Word; WINDOW],
     ) -> usize {
-        // Moved to a local, so that it can live in registers.
-        let Some(mut spans) = self.spans.take() else { return 0 };
-        let (text, mut filled) = (self.text, 0);
-        'window: loop {
-            if let Some(cuts) = self.cuts
-                && !self.rest.is_empty()
-            {
-                filled += self.cut(
+        let mut filled = 0;
+        while let Some(free @ [_, ..]) = words.get_mut(filled..)
+            && !self.is_done()
+        {
+            filled += match self.cuts {
+                Some(cuts) if !self.rest.is_empty() => dispatch!(state.cpu, |backend| self.cut(
                     cuts,
                     backend,
-                    hasher,
+                    state.hasher,
                     groups,
-                    words.get_mut(filled..).unwrap_or_default(),
-                );
-            }
-            let ordinary = if self.streak > 0 { SHORT } else { BLOCK };
-            while let Some(word) = words.get_mut(filled) {
-                let Some(span) = spans.next() else { return filled };
-                filled += 1;
-                if word.set(span) <= ordinary {
-                    window::hash(backend, &hasher, groups, text, word);
-                    continue;
-                }
-                core::hint::cold_path();
-                if self.cuts_now(word.span()) {
-                    filled -= 1;
-                    continue 'window;
-                }
-            }
-            self.spans = Some(spans);
-            return filled;
+                    free
+                )),
+                _ => dispatch!(state.cpu, |backend| self.take(backend, state.hasher, groups, free)),
+            };
         }
+        filled
+    }
+
+    /// Moves spans to `words`, up to one that is to be cut, and returns how many.
+    #[inline(always)]
+    fn take(
+        &mut self,
+        backend: impl Backend,
+        hasher: Hasher,
+        groups: &[Group],
+        words: &mut [Word],
+    ) -> usize {
+        // Moved to a local, so that it can live in registers.
+        let Some(mut spans) = self.spans.take() else { return 0 };
+        let (text, ordinary) = (self.text.blocks(), if self.streak > 0 { SHORT } else { BLOCK });
+        let mut taken = words.len();
+        for (index, word) in words.iter_mut().enumerate() {
+            let Some(span) = spans.next() else { return index };
+            if word.set(span) > ordinary {
+                core::hint::cold_path();
+                taken = index + usize::from(!self.cuts_now(word.span()));
+                break;
+            }
+            window::hash(backend, &hasher, groups, text, word);
+        }
+        self.spans = Some(spans);
+        taken
     }
 
     /// Decides whether to cut a word that is longer than ordinary, and makes it `rest` if so.
     #[inline(always)]
     fn cuts_now(&mut self, span: Range<usize>) -> bool {
-        let Some(word) = self.cuts.and(self.text.get(span.clone())) else { return false };
-        if word.len() <= LONG && self.streak == 0 {
+        let Some(word) = self.cuts.and(self.text.bytes.get(span.clone())) else { return false };
+        // The last character is Han or kana, or the word is long and in some other script.
+        let unspaced = matches!(word, [.., 0xE3..=0xE9, _, _])
+            || word.len() > LONG && !word[word.len() / 2].is_ascii();
+        if !unspaced && word.len() <= LONG && self.streak == 0 {
             return false;
         }
-        let unspaced = word.len() > BLOCK && !word[word.len() / 2].is_ascii();
         self.streak = if unspaced { STREAK } else { self.streak.saturating_sub(1) };
         self.rest = span;
         true
@@ -106,8 +119,8 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
         groups: &[Group],
         words: &mut [Word],
     ) -> usize {
-        let (base, text) = (self.rest.start, self.text);
-        let rest = text.get(self.rest.clone()).unwrap_or_default();
+        let (base, text) = (self.rest.start, self.text.blocks());
+        let rest = self.text.bytes.get(self.rest.clone()).unwrap_or_default();
         let mut ends = [0; WINDOW];
         let ends = cuts.piece_ends(rest, ends.get_mut(..words.len()).unwrap_or_default());
         let mut start = base;

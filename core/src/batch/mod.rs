@@ -1,6 +1,8 @@
 //! Many words in one call: the fast path.
 
 mod intake;
+mod runs;
+mod text;
 mod window;
 mod word;
 
@@ -8,7 +10,7 @@ use core::ops::Range;
 
 use self::intake::Intake;
 use self::window::{COPY, LOOK_AHEAD, WINDOW, Word};
-use crate::simd::dispatch;
+use crate::simd::{Baseline, dispatch};
 use crate::table::Table;
 use crate::{Buffers, Cuts, EncodeError, Id, IdSink, Output, RawCache};
 
@@ -60,11 +62,35 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
         self.words.get_mut(self.next..self.filled).unwrap_or_default()
     }
 
+    /// The first two passes.
+    #[inline(always)]
+    fn prepare<I: Id>(&mut self, table: &Table<'_, I>) {
+        if self.next == self.filled {
+            (self.next, self.filled) =
+                (0, self.intake.fill(table.state, table.groups, &mut self.words));
+        } else {
+            // Left from the last call, which may have been to another cache.
+            for word in self.words.get_mut(self.next..self.filled).unwrap_or_default() {
+                window::hash(
+                    Baseline,
+                    &table.state.hasher,
+                    table.groups,
+                    self.intake.text.blocks(),
+                    word,
+                );
+            }
+        }
+        if LOOK_AHEAD {
+            let (groups, spill, words) = (&*table.groups, &*table.spill, self.pending());
+            dispatch!(table.state.cpu, |backend| window::locate(backend, groups, spill, words));
+        }
+    }
+
     /// Serves pending words until one needs more than the fixed-width path.
     #[inline(always)]
     fn serve<I: Id>(&mut self, table: &mut Table<'_, I>, out: &mut impl Output<I>) {
-        let (text, written) = (self.intake.text, self.written);
-        let words = &*self.pending();
+        let (text, written) = (self.intake.text.blocks(), self.written);
+        let words = self.words.get(self.next..self.filled).unwrap_or_default();
         let out = out.room(written, written + (words.len() + 2) * COPY);
         let out = out.get_mut(written..).unwrap_or_default();
         let buffers = (&*table.groups, &mut *table.spill);
@@ -134,36 +160,19 @@ impl<B: Buffers> RawCache<B> {
         let mut table = self.table();
         batch.written = 0;
         while !batch.is_done() {
-            // Words left from the last call are located again: the cache may have changed since.
-            dispatch!(table.state.cpu, |backend| {
-                if batch.next == batch.filled {
-                    batch.filled = batch.intake.fill(
-                        backend,
-                        table.state.hasher,
-                        table.groups,
-                        &mut batch.words,
-                    );
-                    batch.next = 0;
-                }
-                if LOOK_AHEAD {
-                    window::locate(backend, table.groups, table.spill, batch.pending());
-                }
-            });
+            batch.prepare(&table);
             while batch.next < batch.filled {
                 if LOOK_AHEAD {
                     batch.serve(&mut table, out);
                 }
-                let Some(span) = batch.pending().first().map(Word::span) else { break };
-                let Range { start, end } = span;
-                let text_len = batch.intake.text.len();
-                let word = batch.intake.text.get(span).ok_or(EncodeError::BadSpan {
-                    start,
-                    end,
-                    text_len,
-                })?;
+                let Some(&mut word) = batch.pending().first_mut() else { break };
+                let (Range { start, end }, text) = (word.span(), batch.intake.text.bytes);
+                let bad_span = EncodeError::BadSpan { start, end, text_len: text.len() };
+                let bytes = text.get(start..end).ok_or(bad_span)?;
+                let hash = word.hash().unwrap_or_else(|| table.state.hasher.hash(bytes));
                 let mut sink = IdSink::new(out, batch.written);
                 table
-                    .encode_word(word, batch.intake.cuts, &mut sink, &mut model)
+                    .encode_word(hash, bytes, batch.intake.cuts, &mut sink, &mut model)
                     .map_err(EncodeError::Model)?;
                 if sink.since(batch.written).is_none() {
                     return match batch.written {

@@ -8,9 +8,11 @@ use core::ops::Range;
 
 use bytemuck::must_cast_slice;
 
+use super::runs::Runs;
+use super::text::Blocks;
 use crate::Id;
 use crate::group::{Group, LANES};
-use crate::hash::{BLOCK, Hasher};
+use crate::hash::{BLOCK, Hash, Hasher};
 use crate::record::{self, COUNT_SHIFT, SHORT_HEADER};
 use crate::simd::{self, Backend, prefetch};
 
@@ -28,10 +30,10 @@ pub(super) struct Word {
     start: usize,
     /// Wraps if the span is reversed.
     len: usize,
+    hash: Hash,
     group: u32,
-    tag: u8,
     /// The place of the first record with this word's tag.
-    at: usize,
+    at: u32,
 }
 
 impl Word {
@@ -47,11 +49,17 @@ impl Word {
         self.start..self.start.wrapping_add(self.len)
     }
 
+    /// The hash, if the first pass made one. It has for any valid span of up to a block.
+    #[inline(always)]
+    pub(super) fn hash(&self) -> Option<Hash> {
+        (LOOK_AHEAD && self.len <= BLOCK).then_some(self.hash)
+    }
+
     /// The slot of the first lane with this tag, or else of the last lane, which spares a branch.
     #[inline(always)]
     fn first_candidate(&self, backend: impl Backend, groups: &[Group]) -> usize {
         groups.get(self.group as usize).map_or(usize::MAX, |group| {
-            let lanes = backend.match_tag(group.tags(), self.tag) | 1 << (LANES - 1);
+            let lanes = backend.match_tag(group.tags(), self.hash.tag()) | 1 << (LANES - 1);
             group.slot(lanes.trailing_zeros() as usize)
         })
     }
@@ -63,16 +71,16 @@ pub(super) fn hash(
     backend: impl Backend,
     hasher: &Hasher,
     groups: &[Group],
-    text: &[u8],
+    text: Blocks<'_>,
     word: &mut Word,
 ) {
     if LOOK_AHEAD
         && let Some(mask) = simd::mask(word.len)
-        && let Some(block) = run(text, word.start)
+        && let Some(block) = text.at(word.start, word.len)
     {
         let hash = hasher.finish(backend.masked_sum(hasher, block, mask), word.len);
         let group = hash.group(groups.len());
-        (word.group, word.tag) = (group as u32, hash.tag());
+        (word.group, word.hash) = (group as u32, hash);
         prefetch(groups.as_ptr().wrapping_add(group));
     }
 }
@@ -81,8 +89,9 @@ pub(super) fn hash(
 #[inline(always)]
 pub(super) fn locate<I>(backend: impl Backend, groups: &[Group], spill: &[I], words: &mut [Word]) {
     for word in words {
-        word.at = word.first_candidate(backend, groups);
-        let record = spill.as_ptr().wrapping_add(word.at);
+        let at = word.first_candidate(backend, groups);
+        word.at = at as u32;
+        let record = spill.as_ptr().wrapping_add(at);
         prefetch(record);
         prefetch(record.wrapping_byte_add(64));
     }
@@ -100,18 +109,18 @@ const REACH: usize = (SHORT_HEADER + BLOCK) / 2 + 2 * COPY;
 pub(super) fn serve<I: Id, const FULL: bool>(
     backend: impl Backend,
     (groups, spill): (&[Group], &mut [I]),
-    text: &[u8],
+    text: Blocks<'_>,
     words: &[Word],
     out: &mut [I],
 ) -> (usize, usize) {
-    let mut written = 0;
+    let (mut records, mut out, mut written) = (Runs::new_mut(spill), Runs::new_mut(out), 0);
     let mut rest = words;
     while let [word, tail @ ..] = rest {
-        let at = if FULL { word.first_candidate(backend, groups) } else { word.at };
-        let Some(record) = run(spill, at) else { break };
-        let Some(room) = run_mut(out, written) else { break };
+        let at = if FULL { word.first_candidate(backend, groups) } else { word.at as usize };
+        let Some(record) = records.get_mut(at) else { break };
+        let Some(room) = out.get_mut(written) else { break };
         let Some(count) = copy_if_equal(backend, text, word, record, room) else { break };
-        if FULL && let Some(record) = run_mut::<_, REACH>(spill, at) {
+        if FULL {
             record::warm(record);
         }
         written += count;
@@ -124,13 +133,13 @@ pub(super) fn serve<I: Id, const FULL: bool>(
 #[inline(always)]
 fn copy_if_equal<I: Id>(
     backend: impl Backend,
-    text: &[u8],
+    text: Blocks<'_>,
     word: &Word,
     record: &[I; REACH],
     room: &mut [I; 2 * COPY],
 ) -> Option<usize> {
     let (&[len, state], stored) = must_cast_slice::<I, u8>(record).split_first_chunk()?;
-    let common = backend.common_prefix(run(text, word.start)?, stored.first_chunk()?);
+    let common = backend.common_prefix(text.at(word.start, word.len)?, stored.first_chunk()?);
     if common < word.len || usize::from(len) != word.len {
         return None;
     }
@@ -143,20 +152,4 @@ fn copy_if_equal<I: Id>(
         return (count <= 2 * COPY).then_some(count);
     }
     Some(count)
-}
-
-/// `N` items from `at` on. The first test is the only one left in a loop, and costs one comparison.
-#[inline(always)]
-fn run<T, const N: usize>(items: &[T], at: usize) -> Option<&[T; N]> {
-    if at > items.len().checked_sub(N)? {
-        core::hint::cold_path();
-        return None;
-    }
-    items.get(at..)?.first_chunk()
-}
-
-#[inline(always)]
-fn run_mut<T, const N: usize>(items: &mut [T], at: usize) -> Option<&mut [T; N]> {
-    run::<T, N>(items, at)?;
-    items.get_mut(at..)?.first_chunk_mut()
 }

@@ -1,4 +1,4 @@
-//! The path for any word that the fixed-width passes leave: a miss, a long word, the text's end.
+//! The path for any word that the fixed-width passes leave: mostly a miss or a long word.
 
 use super::window::LOOK_AHEAD;
 use crate::cuts::Filter;
@@ -10,13 +10,12 @@ impl<I: Id> Table<'_, I> {
     #[inline]
     pub(super) fn encode_word<E>(
         &mut self,
+        hash: Hash,
         word: &[u8],
         cuts: Option<Filter<'_>>,
         sink: &mut IdSink<'_, I>,
         model: &mut impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
     ) -> Result<(), E> {
-        // Hashed anew: the window's hash may come from another cache, if the batch was resumed.
-        let hash = self.state.hasher.hash(word);
         match self.hit(hash, word) {
             Some(ids) => sink.extend_from_slice(self.spill.get(ids).unwrap_or_default()),
             None => self.encode_missing(hash, word, cuts, sink, model)?,
@@ -34,6 +33,8 @@ impl<I: Id> Table<'_, I> {
         model: &mut impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
     ) -> Result<(), E> {
         let first_id = sink.end;
+        // A short ASCII word rarely has a cut, and is quick to merge anyway.
+        let cuts = cuts.filter(|_| word.len() > 16 || !word.is_ascii());
         let mut rest = word;
         let mut ends = [0; if LOOK_AHEAD { 16 } else { 1 }];
         while let Some(cuts) = cuts
@@ -42,7 +43,8 @@ impl<I: Id> Table<'_, I> {
         {
             let mut start = 0;
             for &end in ends {
-                self.encode_word(rest.get(start..end).unwrap_or_default(), None, sink, model)?;
+                let piece = rest.get(start..end).unwrap_or_default();
+                self.encode_word(self.state.hasher.hash(piece), piece, None, sink, model)?;
                 start = end;
             }
             rest = rest.get(start..).unwrap_or_default();

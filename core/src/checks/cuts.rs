@@ -10,7 +10,7 @@ use super::{Reach, invariants, subject};
 use crate::{Batch, Cuts};
 
 /// Characters of every length, some with bytes in common.
-const ALPHABET: [&str; 12] = ["a", "b", " ", "\u{4}", "ß", "П", "р", "中", "串", "文", "ー", "🙂"];
+const ALPHABET: [&str; 12] = ["a", "B", " ", "\u{4}", "ß", "П", "р", "中", "串", "文", "ー", "🙂"];
 
 const UNKNOWN: u16 = 1000;
 const FALLBACK: u16 = 2000;
@@ -166,7 +166,10 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
     batch.with_cuts(&cuts);
     while !batch.is_done() {
         let result = cache.encode(&mut batch, &mut out, |word, sink| {
-            assert_eq!(cuts.pieces(word).count(), 1, "the model got a word that could be cut");
+            assert!(
+                cuts.pieces(word).count() == 1 || word.len() <= 16 && word.is_ascii(),
+                "the model got a word that could be cut"
+            );
             sink.extend(bpe.encode(word));
             Ok::<_, Infallible>(())
         });

@@ -167,6 +167,12 @@ impl<'a> Filter<'a> {
             }
             at += right.map_or(1, |right| right.len);
             left = right;
+            // Vocabularies span nearly every pair of small letters, so a run of them is skipped.
+            while let Some(&[b'a'..=b'z', next @ b'a'..=b'z']) =
+                word.get(at - 1..).and_then(<[u8]>::first_chunk)
+            {
+                (at, left) = (at + 1, Char::decode(&[next]));
+            }
         }
         ends.get(..found).unwrap_or_default()
     }

@@ -34,7 +34,10 @@ impl Chunker {
     pub(super) fn holds_for(self, chunk: &str, normalized: &str) -> bool {
         let spaced = |text: &str| text.bytes().next().is_some_and(|byte| self.is_space(byte));
         let joins_next = |character| matches!(character, '\u{600}'..='\u{605}' | '\u{6DD}' | '\u{70F}' | '\u{890}'..='\u{891}' | '\u{8E2}' | '\u{D4E}' | '\u{11000}'..='\u{11FFF}');
-        !self.graphemes || (spaced(normalized) || !spaced(chunk)) && !chunk.contains(joins_next)
+        let may_join =
+            chunk.bytes().fold(false, |found, byte| found | matches!(byte, 0xD8..=0xE0 | 0xF0));
+        !self.graphemes
+            || (spaced(normalized) || !spaced(chunk)) && !(may_join && chunk.contains(joins_next))
     }
 
     /// The chunks of `text`, in order.

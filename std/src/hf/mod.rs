@@ -1,5 +1,6 @@
 //! The adapter for Hugging Face `tokenizers`.
 
+mod added;
 mod bpe;
 mod chunks;
 mod plan;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
 
+use self::added::Added;
 use self::plan::Plan;
 use self::sequence::Scratch;
 use crate::pool::ScratchPool;
@@ -55,6 +57,7 @@ pub struct HfTokenizer(Arc<Inner>);
 
 struct Inner {
     tokenizer: Tokenizer,
+    added: Added,
     plan: Option<Plan>,
     pool: ScratchPool<u32, Scratch>,
 }
@@ -76,7 +79,7 @@ impl HfTokenizer {
         let pool = ScratchPool::new(config)?;
         let enabled = config.cache_budget > 0 && config.total_budget > 0;
         let plan = enabled.then(|| Plan::of(&tokenizer)).flatten();
-        Ok(Self(Arc::new(Inner { tokenizer, plan, pool })))
+        Ok(Self(Arc::new(Inner { added: Added::of(&tokenizer), tokenizer, plan, pool })))
     }
 
     /// Appends the ids of `text` to `out`, on the calling thread. Like [`Tokenizer::encode_into`],
@@ -121,7 +124,7 @@ impl HfTokenizer {
         options: &EncodeOptions,
     ) -> Result<Vec<Encoding>> {
         let sequence = |text: &str| {
-            let mut ids = Vec::with_capacity(text.len() / 4);
+            let mut ids = Vec::with_capacity(text.len() / 4 + crate::cache::SLACK);
             self.0.encode_sequence(text, options, &mut ids).map(|()| ids)
         };
         let one = |&(a, b): &(&str, Option<&str>)| {

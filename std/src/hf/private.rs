@@ -5,7 +5,8 @@ use std::iter::repeat_n;
 use std::ops::Range;
 
 use tokenizers::piece_normalizers::{PrependScheme, WhitespaceMatch};
-use tokenizers::pipeline::{PieceNormalizer, Template};
+use tokenizers::pipeline::{PieceNormalizer, PreTokenize, PreTokenizerScratch, Span, Template};
+use tokenizers::pre_tokenizers::WhitespaceSplit;
 use tokenizers::{
     EncodeOptions, Encoding, Override, PaddingDirection, PaddingStrategy, Result, Token, Tokenizer,
     TruncationDirection, TruncationStrategy,
@@ -31,18 +32,21 @@ pub(super) fn normalize_piece(
     normalizer: &PieceNormalizer,
     piece: &str,
     opens: bool,
+    (scratch, words): (&mut PreTokenizerScratch, &mut Vec<Span>),
     out: &mut String,
-) {
+) -> Result<()> {
     out.clear();
     let PieceNormalizer::Metaspace(metaspace) = normalizer else {
         out.extend([" ", piece.strip_prefix(' ').unwrap_or(piece)]);
-        return;
+        return Ok(());
     };
     let mark = metaspace.delimiter();
     let mut marked = metaspace.prepend() == PrependScheme::Always
         || metaspace.prepend() == PrependScheme::First && opens;
     if metaspace.whitespace_match() == WhitespaceMatch::AnyUnicode {
-        for word in piece.split_whitespace() {
+        words.clear();
+        WhitespaceSplit.pre_tokenize(piece, scratch, words)?;
+        for word in words.iter().map(|word| &piece[word.range()]) {
             out.extend((marked && !word.starts_with(mark)).then_some(mark));
             out.push_str(word);
             marked = true;
@@ -57,6 +61,7 @@ pub(super) fn normalize_piece(
         }
         out.push_str(&piece[start..]);
     }
+    Ok(())
 }
 
 pub(super) fn resolve<'a, T>(choice: &'a Override<T>, configured: Option<&'a T>) -> Option<&'a T> {

@@ -6,6 +6,7 @@ use tokenizers::pipeline::{
 };
 use tokenizers::{EncodeOptions, Error, Result, Token, Tokenizer};
 
+use super::added::Added;
 use super::chunks::Chunker;
 use super::plan::Plan;
 use super::{Inner, bpe, private};
@@ -40,6 +41,7 @@ impl Inner {
             let Some(scratch) = scratch else { return self.encode_uncached(text, options, out) };
             let mut run = Run {
                 tokenizer: &self.tokenizer,
+                added: &self.added,
                 plain_specials: options.encode_special_tokens,
                 scratch,
             };
@@ -80,6 +82,7 @@ impl Scratch {
 /// One call's view of the pipeline.
 struct Run<'a> {
     tokenizer: &'a Tokenizer,
+    added: &'a Added,
     /// `encode_special_tokens`: special tokens in the text are ordinary text.
     plain_specials: bool,
     scratch: &'a mut Scratch,
@@ -100,7 +103,7 @@ impl Run<'_> {
         text: &str,
         out: &mut Vec<u32>,
     ) -> Result<()> {
-        let added = self.tokenizer.get_added_vocabulary();
+        let added = self.added;
         for segment in SpecialSegmentIterator::new(text, added, false, self.plain_specials) {
             match (segment, plan) {
                 (Segment::SpecialToken(id), _) => out.push(id),
@@ -165,7 +168,7 @@ impl Run<'_> {
     ) -> Result<()> {
         let Scratch { splitter, model: runner, longest, .. } = &mut *self.scratch;
         *longest = normalized.len().max(*longest);
-        let (added, model) = (self.tokenizer.get_added_vocabulary(), self.tokenizer.get_model());
+        let (added, model) = (self.added, self.tokenizer.get_model());
         for segment in SpecialSegmentIterator::new(normalized, added, true, self.plain_specials) {
             let (piece, spans) = match segment {
                 Segment::Text { text, input_offset } => {
@@ -209,6 +212,14 @@ fn model_error<E>(error: EncodeError<E>, other: impl FnOnce(Error) -> E) -> E {
     }
 }
 
+/// Their spans hold 32-bit offsets.
+#[inline]
+fn addressable(text: &str) -> Result<&str> {
+    let too_long =
+        |_| format!("{} bytes of text are over the pre-tokenizer's limit of 4 GiB", text.len());
+    Ok(u32::try_from(text.len()).map(|_| text).map_err(too_long)?)
+}
+
 #[derive(Default)]
 struct Splitter {
     piece: String,
@@ -226,18 +237,21 @@ impl Splitter {
         opens: bool,
     ) -> Result<(&'a str, &'a [Span])> {
         if let Some(normalizer) = tokenizer.get_piece_normalizer() {
-            private::normalize_piece(normalizer, piece, opens, &mut self.piece);
+            private::normalize_piece(
+                normalizer,
+                addressable(piece)?,
+                opens,
+                (&mut self.scratch, &mut self.spans),
+                &mut self.piece,
+            )?;
             piece = &self.piece;
         }
-        if u32::try_from(piece.len()).is_err() {
-            return Err(format!(
-                "{} bytes of text are over the pre-tokenizer's limit of 4 GiB",
-                piece.len()
-            )
-            .into());
-        }
         self.spans.clear();
-        tokenizer.get_pre_tokenizer().pre_tokenize(piece, &mut self.scratch, &mut self.spans)?;
+        tokenizer.get_pre_tokenizer().pre_tokenize(
+            addressable(piece)?,
+            &mut self.scratch,
+            &mut self.spans,
+        )?;
         Ok((piece, &self.spans))
     }
 }
