@@ -57,6 +57,7 @@ pub(crate) fn read<I: Id>(spill: &[I], at: usize) -> Option<Record<'_, I>> {
 }
 
 #[inline(always)]
+#[expect(clippy::manual_div_ceil, reason = "`div_ceil` guards against overflow, in the hot loop")]
 pub(crate) fn ids_offset<I>(header: usize, word_len: usize) -> usize {
     (header + word_len + size_of::<I>() - 1) / size_of::<I>()
 }

@@ -180,15 +180,17 @@ fn racing_misses_all_compute_and_are_counted_as_one_entry() {
 }
 
 #[test]
-fn prompts_with_a_long_common_part_cost_one_comparison_each() {
+fn prompts_with_a_long_common_part_cost_few_comparisons() {
     let (head, options) = ("preamble ".repeat(6700), Counted::default());
-    for tail in ["", &head[..3000]] {
+    // One comparison a hit if they differ at the end. Otherwise each also meets the first prompt.
+    for (tail, most) in [("", 512), (&head[..3000], 4 * 512)] {
         let cache = router(str::len);
+        let prompts: Vec<String> = (0..512).map(|n| format!("{head}{n:03}{tail}")).collect();
         options.0.store(0, SeqCst);
-        for n in (0..512).chain(0..512) {
-            cache.encode(&format!("{head}{n:03}{tail}"), &options).unwrap();
-        }
-        assert_eq!((cache.stats().hits, options.0.load(SeqCst)), (512, 512));
+        cache.encode_batch(&prompts, &options).unwrap();
+        prompts.iter().for_each(|prompt| drop(cache.encode(prompt, &options)));
+        assert_eq!((cache.stats().hits, cache.stats().entries), (512, 512));
+        assert!((512..=most).contains(&options.0.load(SeqCst)));
     }
 }
 

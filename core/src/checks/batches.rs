@@ -26,7 +26,7 @@ fn model<I: Id>(word: &[u8], failing: Option<u8>) -> core::result::Result<Vec<I>
     }
 }
 
-fn text_and_spans(input: &mut Unstructured<'_>) -> Result<(Box<[u8]>, Vec<Range<usize>>)> {
+fn text_and_spans(input: &mut Unstructured<'_>) -> Result<(Vec<u8>, Vec<Range<usize>>)> {
     let words = confusable_words(input)?;
     let (mut text, mut spans) = (Vec::new(), Vec::new());
     for step in 0..input.int_in_range(80..=250u8)? {
@@ -51,7 +51,7 @@ fn text_and_spans(input: &mut Unstructured<'_>) -> Result<(Box<[u8]>, Vec<Range<
         spans.truncate(input.int_in_range(0..=70)?);
         text.truncate(spans.last().map_or(0, |span| span.end));
     }
-    Ok((text.into(), spans))
+    Ok((text, spans))
 }
 
 fn run<I: Id>(input: &mut Unstructured<'_>) -> Result<Reach> {
@@ -61,6 +61,7 @@ fn run<I: Id>(input: &mut Unstructured<'_>) -> Result<Reach> {
     let rooms: [u8; 3] = input.arbitrary()?;
     let swap_caches = input.int_in_range(0..=3)? == 3;
     let (text, spans) = text_and_spans(input)?;
+    let text = text.into_boxed_slice();
 
     let mut expected = Vec::new();
     let expected_end = spans.iter().try_for_each(|span| {

@@ -1,4 +1,4 @@
-//! AVX2, chosen at run time, and prefetching. This is all of the crate's unsafe code.
+//! AVX2, chosen at run time, and prefetching.
 //!
 //! Blocks arrive as array references, so nothing here reads through a pointer. The only duty is
 //! not to run an instruction that the CPU lacks. `docs/design.md` has the measured gain.

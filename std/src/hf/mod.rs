@@ -8,17 +8,20 @@ mod private;
 #[cfg(feature = "prompt")]
 mod prompt;
 mod sequence;
+mod unigram;
 
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use tokenizers::pipeline::Model;
 use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
 
 use self::added::Added;
 use self::plan::Plan;
 use self::sequence::Scratch;
+use self::unigram::Endings;
 use crate::pool::ScratchPool;
 use crate::{PoolConfig, PoolStats, SizeError};
 
@@ -58,6 +61,7 @@ pub struct HfTokenizer(Arc<Inner>);
 struct Inner {
     tokenizer: Tokenizer,
     added: Added,
+    endings: Option<Endings>,
     plan: Option<Plan>,
     pool: ScratchPool<u32, Scratch>,
 }
@@ -79,7 +83,11 @@ impl HfTokenizer {
         let pool = ScratchPool::new(config)?;
         let enabled = config.cache_budget > 0 && config.total_budget > 0;
         let plan = enabled.then(|| Plan::of(&tokenizer)).flatten();
-        Ok(Self(Arc::new(Inner { added: Added::of(&tokenizer), tokenizer, plan, pool })))
+        let endings = match tokenizer.get_model() {
+            Model::Unigram(model) => Some(Endings::of(model)),
+            _ => None,
+        };
+        Ok(Self(Arc::new(Inner { endings, added: Added::of(&tokenizer), tokenizer, plan, pool })))
     }
 
     /// Appends the ids of `text` to `out`, on the calling thread. Like [`Tokenizer::encode_into`],

@@ -9,6 +9,7 @@ use tokenizers::{EncodeOptions, Error, Result, Token, Tokenizer};
 use super::added::Added;
 use super::chunks::Chunker;
 use super::plan::Plan;
+use super::unigram::Endings;
 use super::{Inner, bpe, private};
 use crate::{Batch, EncodeError, OwnedCuts, WordCache};
 
@@ -42,6 +43,7 @@ impl Inner {
             let mut run = Run {
                 tokenizer: &self.tokenizer,
                 added: &self.added,
+                endings: self.endings.as_ref(),
                 plain_specials: options.encode_special_tokens,
                 scratch,
             };
@@ -83,6 +85,7 @@ impl Scratch {
 struct Run<'a> {
     tokenizer: &'a Tokenizer,
     added: &'a Added,
+    endings: Option<&'a Endings>,
     /// `encode_special_tokens`: special tokens in the text are ordinary text.
     plain_specials: bool,
     scratch: &'a mut Scratch,
@@ -182,7 +185,10 @@ impl Run<'_> {
             let spans = spans.iter().map(|span| span.range());
             let Some((cache, cuts)) = &mut cache else {
                 for span in spans {
-                    out.extend(runner.ids(model, &piece[span])?);
+                    let word = &piece[span];
+                    let (stem, marks) = self.endings.map(|endings| endings.split(word)).unzip();
+                    out.extend(runner.ids(model, stem.unwrap_or(word))?);
+                    out.extend(marks.into_iter().flatten());
                 }
                 continue;
             };

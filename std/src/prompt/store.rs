@@ -1,7 +1,7 @@
 //! The concurrent map under the prompt cache, and its exact count of bytes.
 
-use std::hash::{BuildHasherDefault, Hash, Hasher};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use quick_cache::sync::Cache;
@@ -13,8 +13,10 @@ use super::config::Layout;
 /// What `quick_cache` spends on an entry beyond its key and value, with its tables' usual slack.
 const BOOKKEEPING: usize = 72;
 
-/// From this length XXH3, which picks its vector width at run time, is faster than ahash.
-const LONG_INPUT: usize = 512;
+/// An input longer than this is filed under the hash of its length and this many bytes from its
+/// two ends, so a hit reads it only once, to compare. If another input already has that hash, the
+/// newcomer is *displaced*: filed under a hash of all its bytes, where a lookup tries second.
+const SAMPLE: usize = 256;
 
 /// An input with its options, borrowed and hashed once.
 pub(super) struct Query<'a, O> {
@@ -58,6 +60,16 @@ impl<O> Hash for Key<O> {
 impl<O: Eq> Equivalent<Key<O>> for Query<'_, O> {
     fn equivalent(&self, key: &Key<O>) -> bool {
         *self.options == key.options && *self.input == *key.input
+    }
+}
+
+/// Matches any key with this hash.
+#[derive(Hash)]
+struct Rival(u64);
+
+impl<O> Equivalent<Key<O>> for Rival {
+    fn equivalent(&self, key: &Key<O>) -> bool {
+        self.0 == key.hash
     }
 }
 
@@ -113,8 +125,10 @@ pub(super) struct Permit(u64);
 
 pub(super) struct Store<O, E> {
     map: Cache<Key<O>, Arc<E>, Policy, BuildHasherDefault<Hashed>, Policy>,
-    short: ahash::RandomState,
-    long_secret: [u8; 192],
+    seeds: ahash::RandomState,
+    secret: [u8; 192],
+    /// Whether any input was displaced since the last `clear`.
+    displaced: AtomicBool,
     /// Counts the calls to `clear`. An insert holds it for reading, so none can straddle one.
     epoch: RwLock<u64>,
     bytes: Arc<AtomicUsize>,
@@ -125,11 +139,12 @@ pub(super) struct Store<O, E> {
 
 impl<O: Clone + Eq, E> Store<O, E> {
     pub(super) fn new(layout: Layout) -> Self {
-        let (policy, short) = (Policy(layout), ahash::RandomState::new());
+        let (policy, seeds) = (Policy(layout), ahash::RandomState::new());
         Self {
             map: Cache::with_options(layout.options(), policy.clone(), Default::default(), policy),
-            long_secret: std::array::from_fn(|at| short.hash_one(at) as u8),
-            short,
+            secret: std::array::from_fn(|at| seeds.hash_one(at) as u8),
+            seeds,
+            displaced: AtomicBool::new(false),
             epoch: RwLock::new(0),
             bytes: Arc::default(),
             evictions: AtomicU64::new(0),
@@ -138,7 +153,6 @@ impl<O: Clone + Eq, E> Store<O, E> {
         }
     }
 
-    /// Hashes every byte: prompts often share all but a few, anywhere.
     #[inline]
     pub(super) fn query<'a>(
         &self,
@@ -146,12 +160,13 @@ impl<O: Clone + Eq, E> Store<O, E> {
         options: &'a O,
         hash_options: impl FnOnce(&mut dyn Hasher),
     ) -> Query<'a, O> {
-        let mut hasher = std::hash::BuildHasher::build_hasher(&self.short);
-        if input.len() < LONG_INPUT {
-            hasher.write(input.as_bytes());
+        let (mut hasher, bytes) = (self.seeds.build_hasher(), input.as_bytes());
+        if bytes.len() <= SAMPLE {
+            hasher.write(bytes);
         } else {
-            let hash = XxHash3_64::oneshot_with_secret(&self.long_secret, input.as_bytes());
-            hasher.write_u64(hash.expect("the secret has the standard length"));
+            hasher.write_usize(bytes.len());
+            hasher.write(&bytes[..SAMPLE / 4]);
+            hasher.write(&bytes[bytes.len() - SAMPLE / 4 * 3..]);
         }
         hash_options(&mut hasher);
         let hash = hasher.finish();
@@ -162,7 +177,16 @@ impl<O: Clone + Eq, E> Store<O, E> {
 
     #[inline]
     pub(super) fn get(&self, query: &Query<'_, O>) -> Option<Arc<E>> {
-        self.map.get(query)
+        self.map.get(query).or_else(|| {
+            let may_be_displaced = query.input.len() > SAMPLE && self.displaced.load(Relaxed);
+            may_be_displaced.then(|| self.map.get(&self.displace(query)))?
+        })
+    }
+
+    /// XXH3, because it picks its vector width at run time.
+    fn displace<'a>(&self, query: &Query<'a, O>) -> Query<'a, O> {
+        let whole = XxHash3_64::oneshot_with_secret(&self.secret, query.input.as_bytes());
+        Query { hash: query.hash ^ whole.expect("the secret has the standard length"), ..*query }
     }
 
     pub(super) fn permit(&self) -> Permit {
@@ -184,10 +208,20 @@ impl<O: Clone + Eq, E> Store<O, E> {
         result: Arc<E>,
         bytes: usize,
     ) {
-        let (hash, input, options) = (query.hash, query.input.into(), query.options.clone());
+        let mut hash = query.hash;
+        if query.input.len() > SAMPLE && self.map.contains_key(&Rival(hash)) {
+            if self.map.contains_key(query) {
+                return; // a racing miss has stored it
+            }
+            hash = self.displace(query).hash;
+        }
+        let (input, options) = (query.input.into(), query.options.clone());
         let epoch = self.epoch.read().unwrap_or_else(PoisonError::into_inner);
         if *epoch != permit.0 {
             return;
+        }
+        if hash != query.hash {
+            self.displaced.store(true, Relaxed);
         }
         self.bytes.fetch_add(bytes, Relaxed);
         let key =
@@ -206,6 +240,7 @@ impl<O: Clone + Eq, E> Store<O, E> {
         let mut epoch = self.epoch.write().unwrap_or_else(PoisonError::into_inner);
         *epoch += 1;
         self.map.clear();
+        self.displaced.store(false, Relaxed);
     }
 
     /// Entries and bytes. Each entry's charge holds one reference to the total.
