@@ -23,12 +23,14 @@ pub struct IdSink<'a, I> {
     out: &'a mut dyn Output<I>,
     /// One past the last id, which may be beyond the buffer.
     pub(crate) end: usize,
+    /// Whether an id did not fit. The buffer may still grow later, and that must not hide it.
+    lost: bool,
 }
 
 impl<'a, I: Id> IdSink<'a, I> {
     #[inline]
     pub(crate) fn new(out: &'a mut dyn Output<I>, start: usize) -> Self {
-        Self { out, end: start }
+        Self { out, end: start, lost: false }
     }
 
     /// Appends one id.
@@ -45,13 +47,15 @@ impl<'a, I: Id> IdSink<'a, I> {
         let room = self.out.room(self.end, self.end);
         if let Some(room) = room.get_mut(start..).and_then(|room| room.get_mut(..ids.len())) {
             room.copy_from_slice(ids);
+        } else {
+            self.lost = true;
         }
     }
 
     /// The ids from `start` on, if all of them fit.
     #[inline]
     pub(crate) fn since(&mut self, start: usize) -> Option<&[I]> {
-        self.out.room(self.end, self.end).get(start..self.end)
+        self.out.room(self.end, self.end).get(start..self.end).filter(|_| !self.lost)
     }
 }
 
@@ -66,6 +70,8 @@ impl<I: Id> Extend<I> for IdSink<'_, I> {
             }
             if let Some(place) = room.get_mut(self.end) {
                 *place = id;
+            } else {
+                self.lost = true;
             }
             self.end = next;
         }

@@ -177,3 +177,35 @@ fn statistics_and_messages_read_as_documented() {
     assert_eq!(error.to_string(), "the output buffer needs room for 3 ids");
     assert_eq!(SizeError::NoGroups.to_string(), "a cache needs at least one group");
 }
+
+#[test]
+fn ids_that_a_growing_output_refused_are_not_cached() {
+    /// Has no room the first time that any is needed.
+    struct Reluctant(Vec<u32>, bool);
+    impl Output<u32> for Reluctant {
+        fn room(&mut self, needed: usize, _: usize) -> &mut [u32] {
+            if needed > 0 && std::mem::replace(&mut self.1, true) {
+                self.0.resize(needed, 0);
+            }
+            &mut self.0
+        }
+    }
+    for extend in [false, true] {
+        let mut memory = [0; 1024];
+        let mut cache = Cache::new(&mut memory, 0).unwrap();
+        let (mut batch, mut out) =
+            (Batch::new(b"a", std::iter::once(0..1)), Reluctant(Vec::new(), false));
+        let result = cache.encode_to(&mut batch, &mut out, |_, ids| {
+            if extend {
+                ids.extend([7])
+            } else {
+                ids.push(7)
+            }
+            Ok::<_, Infallible>(())
+        });
+        assert_eq!(
+            (result, cache.get(b"a")),
+            (Err(EncodeError::OutputTooSmall { needed: 1 }), None)
+        );
+    }
+}

@@ -26,6 +26,7 @@ mod meter;
 mod pool;
 #[cfg(feature = "prompt")]
 mod prompt;
+mod thread;
 
 pub use cache::{DEFAULT_BUDGET, Owned, WordCache};
 pub use cuts::OwnedCuts;

@@ -19,3 +19,16 @@ impl From<wordcache::Stats> for Reach {
         Self { hit: stats.hits > 0, eviction: stats.evictions > 0 }
     }
 }
+
+/// The code in the documentation, compiled and run as tests.
+#[cfg(doctest)]
+mod documents {
+    #[doc = include_str!("../../README.md")]
+    mod readme {}
+    #[doc = include_str!("../../docs/integrating.md")]
+    mod integrating {}
+    #[doc = include_str!("../../docs/embedded.md")]
+    mod embedded {}
+    #[doc = include_str!("../../docs/prompt-cache.md")]
+    mod prompt_cache {}
+}

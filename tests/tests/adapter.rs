@@ -109,3 +109,18 @@ fn it_is_shareable_and_decodes_through_the_wrapped_tokenizer() {
         " the 中文"
     );
 }
+
+#[test]
+fn tokens_written_as_themselves_in_a_byte_level_vocabulary_keep_their_ids() {
+    for (literal, removed) in [("中", None), ("\n", Some("Ċ"))] {
+        let mut model = bpe_of(&["中"], true);
+        model["vocab"][literal] = 999.into();
+        removed.map(|spelled| model["vocab"].as_object_mut().unwrap().remove(spelled));
+        let whole = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": false});
+        // Which of two spellings wins differs from load to load.
+        for _ in 0..10 {
+            let tokenizer = HfTokenizer::new(load(&file(vec![], whole.clone(), model.clone())));
+            assert_same_ids(&tokenizer, "文中\n文", &EncodeOptions::default());
+        }
+    }
+}

@@ -250,3 +250,22 @@ fn it_wraps_the_plain_tokenizer_and_the_adapter() {
         "prompt misses fall through to the word cache"
     );
 }
+
+#[test]
+fn it_works_while_its_thread_exits() {
+    struct Farewell(CachedTokenizer<Rich>);
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            self.0.encode("a", &PLAIN).unwrap();
+        }
+    }
+    thread_local!(static FAREWELL: std::cell::Cell<Option<Farewell>> = const { std::cell::Cell::new(None) });
+    let cache = with_entries(10);
+    let handle = cache.clone();
+    let thread = thread::spawn(move || {
+        FAREWELL.set(Some(Farewell(handle.clone())));
+        handle.encode("a", &PLAIN).unwrap();
+    });
+    thread.join().unwrap();
+    assert_eq!(cache.stats().hits, 1);
+}

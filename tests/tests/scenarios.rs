@@ -38,3 +38,18 @@ fn the_adapter_agrees_with_random_tokenizers() {
 fn the_prompt_cache_agrees_with_its_tokenizer() {
     assert!(thorough_share(300, wordcache_tests::prompts::check) > 0.5);
 }
+
+/// Each scenario asserts for itself. A crash that fuzzing finds becomes a seed, and so a test.
+#[test]
+fn every_fuzz_seed_passes_every_scenario() {
+    let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../fuzz/seeds")).unwrap();
+    let seeds: Vec<_> = seeds.map(|seed| std::fs::read(seed.unwrap().path()).unwrap()).collect();
+    use portable::checks::{batches, collisions, cuts, operations};
+    for check in [operations, collisions, batches, cuts] {
+        assert!(seeds.iter().filter(|seed| check(seed).hit).count() > 0);
+    }
+    use wordcache_tests::{hf, pools, prompts};
+    for check in [pools::check, hf::check, prompts::check] {
+        assert!(seeds.iter().filter(|seed| check(seed).hit).count() > 0);
+    }
+}

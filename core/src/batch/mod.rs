@@ -16,7 +16,8 @@ use crate::{Buffers, Cuts, EncodeError, Id, IdSink, Output, RawCache};
 
 /// A text and the spans of its words, and how far [`RawCache::encode`] has come through them.
 ///
-/// Spans may overlap, be empty and come in any order. The text needs no padding.
+/// Spans may overlap, be empty and come in any order. The text needs no padding. If `spans`
+/// panics, words are lost, so do not resume the batch.
 pub struct Batch<'t, S> {
     intake: Intake<'t, S>,
     /// `words[next..filled]` are taken in and not yet written.

@@ -21,15 +21,16 @@ pub(super) fn scratch() -> BpeScratch {
 }
 
 /// The cut filter for this model, if it meets the conditions listed at [`Cuts`](crate::Cuts).
-pub(super) fn cuts(model: &BPE) -> Option<OwnedCuts> {
+pub(super) fn cuts(model: &BPE, vocabulary_size: usize) -> Option<OwnedCuts> {
     let config = model.to_config().ok()?;
     let affixes = config.continuing_subword_prefix.is_some() || config.end_of_word_suffix.is_some();
-    let shared_ids = config.vocab.values().collect::<HashSet<_>>().len() < config.vocab.len();
+    // Two tokens with one id, or two spellings of the same bytes, of which `config` has only one.
+    let aliases = config.vocab.values().collect::<HashSet<_>>().len() < vocabulary_size;
     let is_fallback = |token: &String| token.len() == 6 && token.starts_with("<0x");
     let merges_fallback =
         config.byte_fallback && config.merges.iter().any(|(a, b)| is_fallback(a) || is_fallback(b));
     // Without either kind of byte token, any character at all might be unknown.
-    if affixes || shared_ids || merges_fallback || !(config.byte_level || config.byte_fallback) {
+    if affixes || aliases || merges_fallback || !(config.byte_level || config.byte_fallback) {
         return None;
     }
 
@@ -41,7 +42,8 @@ pub(super) fn cuts(model: &BPE) -> Option<OwnedCuts> {
         }
     };
     let tokens: Vec<Vec<u8>> = config.vocab.keys().map(bytes).collect();
-    let mut uncut = if config.byte_level { without_tokens(&tokens) } else { HashSet::new() };
+    let mut uncut =
+        if config.byte_level { without_tokens(model, &config, &tokens) } else { HashSet::new() };
     if config.ignore_merges {
         uncut.extend(unreachable_ends(model, config, &tokens)?);
     }
@@ -60,12 +62,20 @@ fn unspell(character: char) -> u8 {
 }
 
 /// The characters that have a byte with no token.
-fn without_tokens(tokens: &[Vec<u8>]) -> HashSet<char> {
+fn without_tokens(model: &BPE, config: &BpeConfig, tokens: &[Vec<u8>]) -> HashSet<char> {
     let mut known = [false; 256];
     tokens
         .iter()
         .filter(|token| token.len() == 1)
         .for_each(|token| known[usize::from(token[0])] = true);
+    // A byte that the file has as itself, say a line feed, is a token alone but not inside a word.
+    let unknown = config.unk_token.as_ref().map(|token| config.vocab[token]);
+    let mut scratch = scratch();
+    for (byte, known) in (0..0x80).zip(&mut known) {
+        let (run, mut ids) = (char::from(byte).to_string().repeat(301), Vec::new());
+        *known &= model.tokenize(&run, &mut scratch, &mut ids).is_ok()
+            && ids.first().is_some_and(|id| Some(id.id()) != unknown);
+    }
     let lacks = |character: &char| {
         character.encode_utf8(&mut [0; 4]).bytes().any(|byte| !known[usize::from(byte)])
     };

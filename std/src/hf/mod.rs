@@ -7,6 +7,7 @@ mod plan;
 mod private;
 #[cfg(feature = "prompt")]
 mod prompt;
+mod scratch;
 mod sequence;
 mod unigram;
 
@@ -20,7 +21,7 @@ use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
 
 use self::added::Added;
 use self::plan::Plan;
-use self::sequence::Scratch;
+use self::scratch::Scratch;
 use self::unigram::Endings;
 use crate::pool::ScratchPool;
 use crate::{PoolConfig, PoolStats, SizeError};
@@ -161,7 +162,7 @@ impl HfTokenizer {
         self.0.pool.stats()
     }
 
-    /// Forgets every word, as [`Pool::clear`](crate::Pool::clear) does.
+    /// Empties our caches, as [`Pool::clear`](crate::Pool::clear) does.
     pub fn clear(&self) {
         self.0.pool.clear();
     }

@@ -25,7 +25,9 @@ impl Plan {
         // None of these three can sample: the pinned version refuses BPE dropout at load, and has
         // no way to set Unigram's `alpha`. WordLevel is one lookup already.
         match tokenizer.get_model() {
-            Model::BPE(model) => Some(Self::Words(bpe::cuts(model))),
+            Model::BPE(model) => {
+                Some(Self::Words(bpe::cuts(model, tokenizer.get_vocab_size(false))))
+            }
             Model::WordPiece(_) | Model::Unigram(_) => {
                 Some(chunker(tokenizer).map_or(Self::Words(None), Self::Chunks))
             }

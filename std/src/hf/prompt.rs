@@ -57,6 +57,11 @@ macro_rules! encode_with {
                     .is_none_or(|padding| matches!(padding.strategy, PaddingStrategy::Fixed(_)))
             }
 
+            fn options_heap_size(&self, options: &EncodeOptions) -> usize {
+                private::resolve(&options.padding, None)
+                    .map_or(0, |padding| padding.pad_token.len())
+            }
+
             fn hash_options(&self, options: &EncodeOptions, hasher: &mut dyn Hasher) {
                 hash_override(&options.padding, hasher);
                 hash_override(&options.truncation, hasher);

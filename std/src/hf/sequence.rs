@@ -1,32 +1,15 @@
 //! One text through their pipeline, with our cache at the planned place.
 
-use tokenizers::pipeline::{
-    Model, ModelScratch, PreTokenize, PreTokenizerScratch, Segment, Span, SpecialSegmentIterator,
-    Tokenize, normalize_all,
-};
+use tokenizers::pipeline::{Segment, SpecialSegmentIterator, normalize_all};
 use tokenizers::{EncodeOptions, Error, Result, Token, Tokenizer};
 
+use super::Inner;
 use super::added::Added;
 use super::chunks::Chunker;
 use super::plan::Plan;
+use super::scratch::Scratch;
 use super::unigram::Endings;
-use super::{Inner, bpe, private};
 use crate::{Batch, EncodeError, OwnedCuts, WordCache};
-
-/// Scratch space grows with its input. It is freed after one that is longer than this.
-const KEEP_BYTES: usize = 256 << 10;
-
-/// The same for the model, which needs far more space for each byte of a word.
-const KEEP_WORD_BYTES: usize = 16 << 10;
-
-/// What a thread keeps between calls, beside its cache.
-#[derive(Default)]
-pub(super) struct Scratch {
-    splitter: Splitter,
-    model: ModelRunner,
-    /// The longest text that the buffers have held.
-    longest: usize,
-}
 
 impl Inner {
     /// Appends the ids of `text`, before truncation and the template.
@@ -66,18 +49,6 @@ impl Inner {
         self.tokenizer.encode_into(text, &bare, &mut tokens)?;
         out.extend(tokens.into_iter().map(Token::id));
         Ok(())
-    }
-}
-
-impl Scratch {
-    #[inline]
-    fn trim(&mut self) {
-        if self.longest > KEEP_BYTES {
-            (self.splitter, self.longest) = Default::default();
-        }
-        if self.model.longest > KEEP_WORD_BYTES {
-            self.model = ModelRunner::default();
-        }
     }
 }
 
@@ -215,70 +186,5 @@ fn model_error<E>(error: EncodeError<E>, other: impl FnOnce(Error) -> E) -> E {
     match error {
         EncodeError::Model(error) => error,
         _ => other("the pre-tokenizer gave a span outside its text".into()),
-    }
-}
-
-/// Their spans hold 32-bit offsets.
-#[inline]
-fn addressable(text: &str) -> Result<&str> {
-    let too_long =
-        |_| format!("{} bytes of text are over the pre-tokenizer's limit of 4 GiB", text.len());
-    Ok(u32::try_from(text.len()).map(|_| text).map_err(too_long)?)
-}
-
-#[derive(Default)]
-struct Splitter {
-    piece: String,
-    scratch: PreTokenizerScratch,
-    spans: Vec<Span>,
-}
-
-impl Splitter {
-    /// Runs the piece normalizer and the pre-tokenizer.
-    #[inline]
-    fn split<'a>(
-        &'a mut self,
-        tokenizer: &Tokenizer,
-        mut piece: &'a str,
-        opens: bool,
-    ) -> Result<(&'a str, &'a [Span])> {
-        if let Some(normalizer) = tokenizer.get_piece_normalizer() {
-            private::normalize_piece(
-                normalizer,
-                addressable(piece)?,
-                opens,
-                (&mut self.scratch, &mut self.spans),
-                &mut self.piece,
-            )?;
-            piece = &self.piece;
-        }
-        self.spans.clear();
-        tokenizer.get_pre_tokenizer().pre_tokenize(
-            addressable(piece)?,
-            &mut self.scratch,
-            &mut self.spans,
-        )?;
-        Ok((piece, &self.spans))
-    }
-}
-
-#[derive(Default)]
-struct ModelRunner {
-    scratch: Option<ModelScratch>,
-    tokens: Vec<Token>,
-    longest: usize,
-}
-
-impl ModelRunner {
-    #[inline]
-    fn ids(&mut self, model: &Model, word: &str) -> Result<impl Iterator<Item = u32>> {
-        let scratch = self.scratch.get_or_insert_with(|| match model {
-            Model::BPE(_) => ModelScratch::BPE(bpe::scratch()),
-            _ => model.init_scratch(),
-        });
-        self.longest = self.longest.max(word.len());
-        self.tokens.clear();
-        model.tokenize(word, scratch, &mut self.tokens)?;
-        Ok(self.tokens.iter().map(|token| token.id()))
     }
 }

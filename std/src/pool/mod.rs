@@ -21,7 +21,7 @@ pub struct PoolConfig {
 
 impl Default for PoolConfig {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = crate::thread::cores();
         Self {
             cache_budget: DEFAULT_BUDGET,
             total_budget: DEFAULT_BUDGET.saturating_mul(2 * cores),

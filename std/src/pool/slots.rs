@@ -1,15 +1,14 @@
 //! A fixed number of values, each lent to one thread at a time, and mostly to the same one.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use thread_local::ThreadLocal;
 use try_lock::{Locked, TryLock};
 
+use crate::thread;
+
 thread_local! {
-    /// Tells this thread from an earlier one whose `ThreadLocal` entry it inherited. 0 until set.
-    static THREAD_NUMBER: Cell<u64> = const { Cell::new(0) };
     /// Dropped when the thread exits, which frees its slots for adoption.
     static ALIVE: Arc<()> = Arc::new(());
 }
@@ -23,6 +22,7 @@ pub(super) struct Slot<T, P> {
 
 #[derive(Clone, Copy)]
 struct Home {
+    /// A new thread may inherit the `ThreadLocal` entry of one that exited.
     thread: u64,
     slot: usize,
 }
@@ -44,7 +44,7 @@ impl<T, P: Default> Slots<T, P> {
     #[inline]
     pub(super) fn checkout(&self) -> Option<(Locked<'_, Option<T>>, &P)> {
         let home = match self.homes.get().and_then(Cell::get) {
-            Some(home) if home.thread == THREAD_NUMBER.get() => home.slot,
+            Some(home) if home.thread == thread::number() => home.slot,
             _ => self.settle(),
         };
         self.slots.get(home)?.try_take().or_else(|| self.borrow(home))
@@ -53,11 +53,7 @@ impl<T, P: Default> Slots<T, P> {
     /// Gives a new thread the slot of one that exited, or else a new slot, or else one to share.
     #[cold]
     fn settle(&self) -> usize {
-        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
-        if THREAD_NUMBER.get() == 0 {
-            THREAD_NUMBER.set(NEXT_NUMBER.fetch_add(1, Relaxed));
-        }
-        let thread = THREAD_NUMBER.get();
+        let thread = thread::number();
         let shared = thread as usize % self.slots.len().max(1);
         // A thread that is already exiting must not register anything.
         let Ok(alive) = ALIVE.try_with(Arc::downgrade) else { return shared };

@@ -10,7 +10,7 @@ const MIN_SHARD_LARGEST: u64 = 4;
 
 /// The limits of a [`CachedTokenizer`](crate::CachedTokenizer). Any of them at 0 turns it off.
 ///
-/// An entry's bytes are those of its input, its result and the cache's bookkeeping for it.
+/// An entry's bytes are those of its input, options and result, and the cache's bookkeeping for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PromptConfig {
     /// The most entries. The default is 10,000.

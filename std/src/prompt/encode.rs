@@ -39,6 +39,11 @@ pub trait Encode {
         inputs.iter().map(|input| self.encode(input, options)).collect()
     }
 
+    /// The bytes that a clone of the options holds on the heap. The default is 0.
+    fn options_heap_size(&self, _options: &Self::Options) -> usize {
+        0
+    }
+
     /// Hashes the options, which are compared in full either way. The default hashes nothing. Write
     /// it if one input may come with many different options, or looking it up will try each.
     fn hash_options(&self, _options: &Self::Options, _hasher: &mut dyn Hasher) {}
@@ -65,6 +70,10 @@ macro_rules! through_pointer {
 
             fn encode_batch(&self, inputs: &[&str], options: &T::Options) -> Result<Vec<T::Encoding>, T::Error> {
                 T::encode_batch(self, inputs, options)
+            }
+
+            fn options_heap_size(&self, options: &T::Options) -> usize {
+                T::options_heap_size(self, options)
             }
 
             fn hash_options(&self, options: &T::Options, hasher: &mut dyn Hasher) {

@@ -11,14 +11,13 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use thread_local::ThreadLocal;
-
 use self::config::Layout;
 pub use self::config::{PromptConfig, PromptConfigError};
 pub use self::encode::Encode;
 use self::store::{Permit, Query, Store};
 #[cfg(feature = "metrics")]
 use crate::meter::{Meter, Totals};
+use crate::thread;
 
 /// What a [`CachedTokenizer`] has done since it was made, and what it holds now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,26 +84,19 @@ struct Shared<T: Encode> {
     /// `None` if the cache is off.
     store: Option<Store<T::Options, T::Encoding>>,
     max_entry_bytes: usize,
-    tallies: ThreadLocal<Tally>,
+    /// A power of two of them.
+    tallies: Box<[Tally]>,
     #[cfg(feature = "metrics")]
     meter: Meter,
 }
 
-/// One thread's counts, on cache lines of their own.
+/// Counts on cache lines of their own, which a thread shares with few others or none.
 #[derive(Default)]
 #[repr(align(128))]
 struct Tally {
     hits: AtomicU64,
     misses: AtomicU64,
     oversized: AtomicU64,
-}
-
-/// Only the owning thread writes, so this needs no atomic addition.
-#[inline]
-fn add(counter: &AtomicU64, amount: usize) -> u64 {
-    let count = counter.load(Relaxed) + amount as u64;
-    counter.store(count, Relaxed);
-    count
 }
 
 impl<T: Encode> CachedTokenizer<T> {
@@ -118,8 +110,7 @@ impl<T: Encode> CachedTokenizer<T> {
     /// # Errors
     /// If the limits contradict each other.
     pub fn with_config(tokenizer: T, config: PromptConfig) -> Result<Self, PromptConfigError> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self::for_cores(tokenizer, config, cores)
+        Self::for_cores(tokenizer, config, thread::cores())
     }
 
     fn for_cores(
@@ -131,7 +122,7 @@ impl<T: Encode> CachedTokenizer<T> {
             tokenizer,
             store: Layout::of(config, cores)?.map(Store::new),
             max_entry_bytes: config.max_entry_bytes,
-            tallies: ThreadLocal::new(),
+            tallies: (0..(4 * cores).next_power_of_two()).map(|_| Tally::default()).collect(),
             #[cfg(feature = "metrics")]
             meter: Meter::default(),
         })))
@@ -240,12 +231,17 @@ impl<T: Encode> Shared<T> {
         let query =
             store.query(input, options, |hasher| self.tokenizer.hash_options(options, hasher));
         let result = store.get(&query).ok_or(Some(query))?;
-        self.tick(add(&self.tallies.get_or_default().hits, 1), false);
+        self.tick(self.tally().hits.fetch_add(1, Relaxed) + 1, false);
         Ok(result)
     }
 
+    #[inline]
+    fn tally(&self) -> &Tally {
+        &self.tallies[thread::number() as usize & (self.tallies.len() - 1)]
+    }
+
     fn begin(&self, misses: usize) -> Option<Permit> {
-        add(&self.tallies.get_or_default().misses, misses);
+        self.tally().misses.fetch_add(misses as u64, Relaxed);
         self.store.as_ref().map(Store::permit)
     }
 
@@ -256,12 +252,13 @@ impl<T: Encode> Shared<T> {
     ) -> Arc<T::Encoding> {
         let result = Arc::new(encoding);
         if let (Some(store), Some((permit, query))) = (&self.store, place) {
-            let bytes =
-                Store::<_, T::Encoding>::entry_bytes(&query, self.tokenizer.heap_size(&result));
+            let options = self.tokenizer.options_heap_size(query.options);
+            let heap = self.tokenizer.heap_size(&result).saturating_add(options);
+            let bytes = Store::<_, T::Encoding>::entry_bytes(&query, heap);
             if bytes <= self.max_entry_bytes {
                 store.insert(permit, &query, Arc::clone(&result), bytes);
             } else {
-                add(&self.tallies.get_or_default().oversized, 1);
+                self.tally().oversized.fetch_add(1, Relaxed);
             }
         }
         result

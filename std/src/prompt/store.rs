@@ -22,7 +22,7 @@ const SAMPLE: usize = 256;
 pub(super) struct Query<'a, O> {
     hash: u64,
     input: &'a str,
-    options: &'a O,
+    pub(super) options: &'a O,
 }
 
 struct Key<O> {
@@ -193,7 +193,7 @@ impl<O: Clone + Eq, E> Store<O, E> {
         Permit(*self.epoch.read().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// The bytes of an entry whose result holds `heap` on the heap.
+    /// The bytes of an entry whose result and options hold `heap` on the heap.
     pub(super) fn entry_bytes(query: &Query<'_, O>, heap: usize) -> usize {
         let shared = 2 * size_of::<usize>() + size_of::<E>();
         heap.saturating_add(
