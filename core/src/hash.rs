@@ -160,6 +160,12 @@ mod tests {
     }
 
     #[test]
+    fn the_checks_can_force_every_hash_equal() {
+        let hasher = Hasher { keep: 0, ..Hasher::new(1) };
+        assert_eq!(hasher.hash(b"a"), hasher.hash(b"b"));
+    }
+
+    #[test]
     fn similar_words_spread_over_groups_tags_and_fingerprints() {
         for (seed, indent) in [(0, 0), (1, 12), (u64::MAX, 30), (7, 70)] {
             let mut counts = [[0; 128]; 3];

@@ -1,5 +1,6 @@
 //! The core through its public API. `tests/portable` runs this on the portable backend too.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 
 use static_cell::ConstStaticCell;
@@ -208,4 +209,35 @@ fn ids_that_a_growing_output_refused_are_not_cached() {
             (Err(EncodeError::OutputTooSmall { needed: 1 }), None)
         );
     }
+}
+
+#[test]
+fn an_insert_moves_at_most_eight_records() {
+    let mut memory = vec![0; 8192];
+    let mut cache = Cache::new(&mut memory, 4).unwrap();
+    let places = |cache: &Cache<'_>| -> HashMap<Vec<u8>, usize> {
+        cache.iter().map(|(word, _)| (word.to_vec(), word.as_ptr().addr())).collect()
+    };
+    let mut most = 0;
+    for n in 0..1500 {
+        // Small warm words everywhere, and now and then a large one to push many out at once.
+        let word = if n % 50 == 0 { format!("{n:<180}") } else { n.to_string() };
+        let before = places(&cache);
+        misses(&mut cache, [word.clone(), word.clone(), word]);
+        let moved = places(&cache)
+            .into_iter()
+            .filter(|(word, at)| before.get(word).is_some_and(|was| was != at));
+        most = most.max(moved.count());
+    }
+    assert_eq!(most, 8);
+}
+
+#[test]
+fn a_large_word_in_use_displaces_many_small_cold_ones() {
+    let mut memory = vec![0; 16 << 10];
+    let mut cache = Cache::new(&mut memory, 5).unwrap();
+    misses(&mut cache, numbered("old", 2000));
+    misses(&mut cache, ["x".repeat(200), "x".repeat(200)]);
+    misses(&mut cache, numbered("once", 2000));
+    assert_eq!(misses(&mut cache, ["x".repeat(200)]), 0);
 }

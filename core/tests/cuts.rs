@@ -15,6 +15,7 @@ fn pieces(cuts: &Cuts<impl AsRef<[u8]>>, word: &[u8]) -> String {
 #[test]
 fn words_are_cut_wherever_no_token_spans_in_new_and_stored_filters() {
     let built = Cuts::build(vec![0xFF; 2048], TOKENS, ['-']).unwrap();
+    assert!(built.as_bytes() == STORED, "the format changed");
     for cuts in [built.as_bytes(), STORED].map(|bytes| Cuts::from_bytes(bytes).unwrap()) {
         for expected in [
             "",
@@ -78,4 +79,19 @@ fn only_new_pieces_reach_the_model_and_only_likely_words_are_kept_whole() {
     let kept: Vec<&str> =
         words.into_iter().filter(|word| cache.get(word.as_bytes()).is_some()).collect();
     assert_eq!(kept, [&edge[..], "人口人", "人口", "人人口"]);
+}
+
+#[test]
+fn a_long_word_in_any_other_script_has_the_next_cut_too() {
+    let cuts = Cuts::from_bytes(STORED).unwrap();
+    let (edge, long) = ("я".repeat(32), format!("XX{}", "я".repeat(32)));
+    for (first, kept_whole) in [(edge, true), (long, false)] {
+        let mut memory = vec![0; 1 << 16];
+        let mut cache = Cache::<u32>::new(&mut memory, 0).unwrap();
+        let text = first + "юююю";
+        let mut batch =
+            Batch::new(text.as_bytes(), [0..text.len() - 8, text.len() - 8..text.len()]);
+        cache.encode(batch.with_cuts(&cuts), &mut [], |_, _| Ok::<_, ()>(())).unwrap();
+        assert_eq!(cache.get("юююю".as_bytes()).is_some(), kept_whole);
+    }
 }

@@ -2,6 +2,8 @@
 
 mod intake;
 mod runs;
+#[cfg(test)]
+mod tests;
 mod text;
 mod window;
 mod word;

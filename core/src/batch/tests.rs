@@ -1,0 +1,53 @@
+//! That ordinary words really take the fixed-width path. Their ids would be right without it.
+
+use std::vec::Vec;
+use std::{format, vec};
+
+use super::*;
+use crate::Cache;
+
+/// Exactly as long as it is asked to be.
+struct Thrifty(Vec<u32>);
+
+impl Output<u32> for Thrifty {
+    fn room(&mut self, _: usize, wanted: usize) -> &mut [u32] {
+        self.0.resize(wanted, 0);
+        &mut self.0
+    }
+}
+
+/// Caches words of these lengths and id counts, and returns how many one round of the passes serves.
+fn served<I: Id>(shapes: &[(usize, usize)], full: bool, out: &mut impl Output<I>) -> usize {
+    let mut memory = vec![0; 1 << 16];
+    let mut cache = Cache::<I>::new(&mut memory, 1).unwrap();
+    let (mut text, mut spans) = (Vec::new(), Vec::new());
+    for (n, &(len, count)) in shapes.iter().enumerate() {
+        spans.push(text.len()..text.len() + len);
+        text.extend(format!("{n:<len$}").bytes().take(len));
+        cache.insert(&text[text.len() - len..], &vec![I::zeroed(); count]);
+    }
+    cache.state.full = full;
+    let (mut batch, mut table) = (Batch::new(&text, spans), cache.table());
+    batch.prepare(&table);
+    batch.serve(&mut table, out);
+    assert_eq!(batch.written, shapes[..batch.next].iter().map(|shape| shape.1).sum());
+    batch.next
+}
+
+#[test]
+fn words_of_up_to_32_bytes_and_32_ids_are_served_to_the_end_of_the_text() {
+    let shapes: Vec<_> = (0..=32).map(|len| (len, len)).chain([(32, 0), (5, 32), (4, 1)]).collect();
+    for full in [false, true] {
+        assert_eq!(served::<u32>(&shapes, full, &mut &mut [0; 999][..]), shapes.len());
+        assert_eq!(served::<u16>(&shapes, full, &mut &mut [0; 999][..]), shapes.len());
+        assert_eq!(served::<u32>(&[(4, 1), (33, 1)], full, &mut &mut [0; 999][..]), 1);
+        assert_eq!(served::<u32>(&[(4, 1), (4, 33)], full, &mut &mut [0; 999][..]), 1);
+    }
+}
+
+#[test]
+fn a_growing_output_is_asked_for_enough() {
+    for words in [1, WINDOW] {
+        assert_eq!(served(&vec![(4, COPY); words], false, &mut Thrifty(Vec::new())), words);
+    }
+}
