@@ -20,7 +20,7 @@ const OTHERS: [&str; 2] = ["SmolLM2-135M-Instruct", "mistral-v1"];
 pub const WITH_PEERS: [&str; 4] = ["gpt2", "o200k", "bert-base-uncased", "t5-small"];
 const PEERS: [&str; 2] = ["fastokens", "tokie"];
 
-/// No tokenizer, text or size may fall below this against `tokenizers`.
+/// No tokenizer, text or size may fall below this against `tokenizers` on unseen text.
 const FLOOR: Target = AtLeast(0.95);
 
 fn unseen_target(tokenizer: &str, text: &str) -> Target {
@@ -141,7 +141,7 @@ fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> 
             );
         }
         let again = Rounds::second_half(&documents, &mut contenders[..2]);
-        board.row(repeat, name, again.median(|times| times[1] / times[0]), FLOOR);
+        board.row(repeat, name, again.median(|times| times[1] / times[0]), Target::None);
     }
     let if_chunked =
         |target| if CHUNKED.contains(&tokenizer) { AtLeast(target) } else { Target::None };

@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use anyhow::{Result, ensure};
+use tokenizers::Tokenizer;
 use wordcache::{DEFAULT_BUDGET, OwnedCuts, Pool, WordCache};
 use wordcache_benches::data::{self, Text};
 use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, checksum};
@@ -99,9 +100,13 @@ fn repeat_hit_rate(words: &Words<'_>, cuts: &OwnedCuts) -> f64 {
     hits as f64 / (hits + misses) as f64
 }
 
-fn batch<'a, 'd>(words: &'a Words<'_>, cuts: Option<&'a OwnedCuts>) -> Encoder<'a, Document<'d>> {
+/// Give each contender a tokenizer of its own, or the first would warm the model for the second.
+fn batch<'a, 'd>(
+    tokenizer: &'a Tokenizer,
+    cuts: Option<&'a OwnedCuts>,
+) -> Encoder<'a, Document<'d>> {
     let (mut cache, mut model, mut out) =
-        (WordCache::<u32>::default(), BareModel::of(words.tokenizer), Vec::new());
+        (WordCache::<u32>::default(), BareModel::of(tokenizer), Vec::new());
     Box::new(move |document, sink| {
         out.clear();
         document.encode(&mut cache, cuts, &mut model, &mut out);
@@ -121,7 +126,7 @@ pub fn misses(board: &mut Board) -> Result<()> {
         })
     };
     let text: String = (0..WORDS).flat_map(|n| [' '].into_iter().chain(word(n))).collect();
-    let gpt2 = data::tokenizer("gpt2")?;
+    let (gpt2, other) = (data::tokenizer("gpt2")?, data::tokenizer("gpt2")?);
     let words = Words::split(&gpt2, &text);
     let (mut model, mut out) = (BareModel::of(&gpt2), Vec::new());
     let bare: Encoder<'_, Document<'_>> = Box::new(move |document, sink| {
@@ -129,7 +134,7 @@ pub fn misses(board: &mut Board) -> Result<()> {
         document.words().for_each(|word| out.extend_from_slice(model.ids(word)));
         sink.take(&out);
     });
-    let (rounds, sums) = Rounds::unseen(&words.documents, &mut [batch(&words, None), bare]);
+    let (rounds, sums) = Rounds::unseen(&words.documents, &mut [batch(&other, None), bare]);
     ensure!(sums[0] == sums[1], "our ids for unique words are wrong");
     let over = rounds.median(|times| (times[0] - times[1]) * 1e9 / (WORDS / 2 / ROUNDS) as f64);
     board.row("miss/ns", "over-bare-model", over, Target::AtMost(30.0));
@@ -149,6 +154,7 @@ pub fn cuts(board: &mut Board, texts: &[Text]) -> Result<()> {
             board.row(&reach, "all", Err("no-tokenizer"), Target::None);
             continue;
         };
+        let (with, without) = (data::tokenizer(tokenizer)?, data::tokenizer(tokenizer)?);
         for Text { name, content } in texts {
             let words = Words::split(&loaded, content);
             let (mut cache, mut model) = (WordCache::<u32>::default(), BareModel::of(&loaded));
@@ -170,7 +176,7 @@ pub fn cuts(board: &mut Board, texts: &[Text]) -> Result<()> {
 
             let (rounds, sums) = Rounds::unseen(
                 &words.documents,
-                &mut [batch(&words, Some(&cuts)), batch(&words, None)],
+                &mut [batch(&with, Some(&cuts)), batch(&without, None)],
             );
             ensure!(sums[0] == sums[1], "cuts changed the ids of {name}");
             let target = if name == "english" || name == "code" {

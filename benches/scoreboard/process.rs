@@ -23,7 +23,7 @@ fn status(field: &str) -> Option<f64> {
     Some(kib.parse::<f64>().ok()? / 1024.0)
 }
 
-/// If this process is a child: encodes standard input, prints the three figures, and says so.
+/// If this process is a child: encodes standard input, prints the two figures, and says so.
 pub fn run_as_child() -> Result<bool> {
     let Ok(job) = env::var(CHILD) else { return Ok(false) };
     let (contender, tokenizer) = job.split_once(' ').context("a contender and a tokenizer")?;
@@ -32,12 +32,10 @@ pub fn run_as_child() -> Result<bool> {
     let (documents, before, start) = (documents(&text, DOCUMENT), status("VmRSS:"), Instant::now());
     let mut encode = load(contender, tokenizer)?;
     encode(&documents[0], &mut Sink::default());
-    let (millis, loaded) = (start.elapsed().as_secs_f64() * 1e3, status("VmRSS:"));
+    let millis = start.elapsed().as_secs_f64() * 1e3;
     documents.iter().for_each(|document| encode(document, &mut Sink::default()));
-    let growth = |field, since: Option<f64>| {
-        status(field).zip(since).map_or(f64::NAN, |(now, since)| now - since)
-    };
-    println!("{millis} {} {}", growth("VmHWM:", before), growth("VmRSS:", loaded));
+    let peak = status("VmHWM:").zip(before).map_or(f64::NAN, |(peak, before)| peak - before);
+    println!("{millis} {peak}");
     Ok(true)
 }
 
@@ -57,8 +55,7 @@ fn child(contender: &str, tokenizer: &str, text: &str) -> Result<Vec<f64>> {
 pub fn rows(board: &mut Board, texts: &[Text]) -> Result<()> {
     let text = data::mixture(texts, 8_000_000);
     for tokenizer in WITH_PEERS {
-        let series =
-            ["cold-start-ms", "peak-MiB", "growth-MiB"].map(|row| format!("e2e/{row}/{tokenizer}"));
+        let series = ["cold-start-ms", "peak-MiB"].map(|row| format!("e2e/{row}/{tokenizer}"));
         for contender in ["wordcache", "tokenizers", "fastokens", "tokie"] {
             if !board.wants(&series, contender) {
                 continue;

@@ -3,8 +3,8 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-/// Paired runs behind each figure.
-pub const ROUNDS: usize = 7;
+/// Paired runs behind each figure. It is even, so that two contenders go first equally often.
+pub const ROUNDS: usize = 8;
 
 /// Receives a contender's ids: it reads them when checking, and only keeps them alive when timing.
 #[derive(Default)]
@@ -61,10 +61,12 @@ impl Rounds {
     /// slice of the second half, which it has not seen. Also returns the checksums of the first half.
     pub fn unseen<D>(documents: &[D], contenders: &mut [Encoder<'_, D>]) -> (Self, Vec<u64>) {
         let first = &documents[..documents.len() / 2];
-        let sums = contenders.iter_mut().map(|encode| {
-            checksum(|sink| first.iter().for_each(|document| encode(document, sink)))
-        });
-        let sums = sums.collect();
+        let mut sinks: Vec<_> = contenders.iter().map(|_| Sink { checksum: Some(0) }).collect();
+        // In step, so that none starts the timed half with colder CPU caches than another.
+        for document in first {
+            contenders.iter_mut().zip(&mut sinks).for_each(|(encode, sink)| encode(document, sink));
+        }
+        let sums = sinks.into_iter().filter_map(|sink| sink.checksum).collect();
         (Self::second_half(documents, contenders), sums)
     }
 
@@ -90,6 +92,6 @@ impl Rounds {
     pub fn median(&self, figure: impl Fn(&[f64]) -> f64) -> f64 {
         let mut figures: Vec<f64> = self.0.iter().map(|times| figure(times)).collect();
         figures.sort_by(f64::total_cmp);
-        figures[figures.len() / 2]
+        figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
     }
 }
