@@ -3,13 +3,18 @@
 use anyhow::Result;
 use wordcache::{Id, WordCache};
 use wordcache_benches::data::{self, Text};
-use wordcache_benches::race::seconds;
+use wordcache_benches::race::{Rounds, seconds};
 use wordcache_benches::words::{BareModel, Words};
 
 use crate::board::{Board, Target};
 
-/// The percent of words that miss, and nanoseconds a word with the model's.
+/// The percent of words that miss, and nanoseconds a word with the model's: medians over three seeds.
 fn ours<I: Id + TryFrom<u32>>(words: &Words<'_>, budget: usize) -> Result<(f64, f64)> {
+    let runs = Rounds((0..3).map(|_| cold_pass::<I>(words, budget)).collect::<Result<_>>()?);
+    Ok((runs.median(|run| run[0]), runs.median(|run| run[1])))
+}
+
+fn cold_pass<I: Id + TryFrom<u32>>(words: &Words<'_>, budget: usize) -> Result<Vec<f64>> {
     let (mut cache, mut model, mut out) =
         (WordCache::<I>::new(budget)?, BareModel::of(words.tokenizer), Vec::new());
     let time = seconds(|_| {
@@ -18,7 +23,7 @@ fn ours<I: Id + TryFrom<u32>>(words: &Words<'_>, budget: usize) -> Result<(f64, 
             document.encode(&mut cache, None, &mut model, &mut out);
         }
     });
-    Ok((100.0 - 100.0 * cache.stats().hit_rate(), time * 1e9 / words.count() as f64))
+    Ok(vec![100.0 - 100.0 * cache.stats().hit_rate(), time * 1e9 / words.count() as f64])
 }
 
 /// The percent of words that miss in a simulation of the table that Hugging Face first proposed.
@@ -90,13 +95,9 @@ pub fn rows(board: &mut Board, texts: &[Text], large: Option<&Text>) -> Result<(
         let [percent, time] =
             ["miss-percent-u32", "ns"].map(|row| format!("budget/{row}/{kib}KiB"));
         if board.wants(&[&percent, &time], name) {
-            let mut runs = [(); 3]
-                .map(|()| ours::<u32>(&words, kib << 10))
-                .into_iter()
-                .collect::<Result<Vec<_>>>()?;
-            runs.sort_by(|a, b| a.1.total_cmp(&b.1));
-            board.row(&percent, name, runs[1].0, Target::None);
-            board.row(&time, name, runs[1].1, Target::None);
+            let (missed, nanos) = ours::<u32>(&words, kib << 10)?;
+            board.row(&percent, name, missed, Target::None);
+            board.row(&time, name, nanos, Target::None);
         }
     }
     Ok(())
