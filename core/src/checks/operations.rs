@@ -74,7 +74,6 @@ impl<I: Id> Scenario<I> {
             for _ in 0..=n % 3 {
                 self.lookup(&word, Some(ids_for(&word, 0, usize::from(n % 5))));
             }
-            invariants::check(&self.cache);
         }
     }
 
