@@ -223,6 +223,9 @@ fn an_insert_moves_at_most_eight_records() {
         // Small warm words everywhere, and now and then a large one to push many out at once.
         let word = if n % 50 == 0 { format!("{n:<180}") } else { n.to_string() };
         let before = places(&cache);
+        if n % 400 > 300 {
+            before.keys().for_each(|word| assert!(matches!(cache.lookup(word), Lookup::Hit(_))));
+        }
         misses(&mut cache, [word.clone(), word.clone(), word]);
         let moved = places(&cache)
             .into_iter()

@@ -44,7 +44,7 @@ fn main() -> ExitCode {
     wordcache_examples::run(|| {
         let loaded = tokenizers::from_file(wordcache_hub::tokenizer_file(&name)?);
         let loaded = loaded
-            .map_err(|error| anyhow!(error))
+            .map_err(|error| anyhow!("{error}"))
             .with_context(|| format!("cannot load the tokenizer {name:?}"))?;
         let tokenizer = HfTokenizer::new(loaded);
         eprintln!("strategy  {:?}", tokenizer.strategy());
