@@ -1,5 +1,7 @@
 //! Rows for what a budget buys: one cold pass over GPT-2 words.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use anyhow::Result;
 use wordcache::{Id, WordCache};
 use wordcache_benches::data::{self, Text};
@@ -32,7 +34,7 @@ fn cold_pass<I: Id + TryFrom<u32>>(words: &Words<'_>, budget: usize) -> Result<V
 /// go to a spill buffer. A probe walks 16 slots and evicts the first; a full spill clears all.
 fn reference(words: &Words<'_>, budget: usize) -> f64 {
     let mut slots: Vec<Option<&[u8]>> = vec![None; budget / 64];
-    let (count, hasher) = (slots.len(), ahash::RandomState::with_seed(1));
+    let (count, hasher) = (slots.len(), BuildHasherDefault::<DefaultHasher>::default());
     let (mut model, mut spilled, mut misses) = (BareModel::of(words.tokenizer), 0, 0);
     for word in words.documents.iter().flat_map(|document| document.words()) {
         let home = hasher.hash_one(word) as usize % count;
