@@ -55,7 +55,7 @@ impl Chunker {
         })
     }
 
-    /// Bit `n` is set if a chunk starts at `block + n`. The loops have no branches, and vectorize.
+    /// Bit `n` is set if a chunk starts at `block + n`.
     #[inline(never)]
     fn cuts(self, text: &[u8], block: usize) -> u64 {
         let mut padded = [0; BEFORE + 64 + AFTER];
@@ -67,11 +67,16 @@ impl Chunker {
                 &padded
             }
         };
-        let mut flags = [0u8; 64];
-        for (at, flag) in (BEFORE..).zip(&mut flags) {
-            *flag = u8::from(self.is_space(near[at]) & !self.is_space(near[at - 1]));
-        }
+        // Each class is found once. Shifting its bits then gives the byte or character before.
+        let space = |at: usize| self.is_space(near[at]);
+        let (mut starts, mut ends) = (bits(space), 0);
+        let after_space = starts << 1 | u64::from(space(BEFORE - 1));
         if self.punctuation {
+            let mark = |at: usize| near[at].is_ascii_punctuation();
+            let marks = bits(mark);
+            (starts, ends) = (starts | marks, marks << 1 | u64::from(mark(BEFORE - 1)));
+        }
+        if self.punctuation && !near.is_ascii() {
             // U+4000 to U+9FFF without the hexagrams, and the ideographic comma and full stop.
             let isolated = |at: usize| {
                 let (a, b, c) = (near[at], near[at + 1], near[at + 2]);
@@ -79,15 +84,21 @@ impl Chunker {
                 (self.ideographs & ideograph)
                     | ((a == 0xE3) & (b == 0x80) & matches!(c, 0x81 | 0x82))
             };
-            for (at, flag) in (BEFORE..).zip(&mut flags) {
-                let starts =
-                    (near[at].is_ascii_punctuation() | isolated(at)) & !self.is_space(near[at - 1]);
-                *flag |= u8::from(starts | near[at - 1].is_ascii_punctuation() | isolated(at - 3));
-            }
+            let (here, before) =
+                (bits(isolated), (0..BEFORE).map(|at| u64::from(isolated(at)) << at));
+            (starts, ends) = (starts | here, ends | here << 3 | before.sum::<u64>());
         }
-        // The multiply gathers the low bits of eight bytes into the top byte.
-        let gather =
-            |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        flags.as_chunks().0.iter().rfold(0, |cuts, eight| cuts << 8 | gather(eight))
+        starts & !after_space | ends
     }
+}
+
+/// Bit `n` is `test` of the block's byte `n`. The loop has no branches, and vectorizes.
+#[inline(always)]
+fn bits(test: impl Fn(usize) -> bool) -> u64 {
+    let mut flags = [0u8; 64];
+    for (at, flag) in (BEFORE..).zip(&mut flags) {
+        *flag = 0u8.wrapping_sub(test(at).into());
+    }
+    let gather = |lanes: &[u8; 16]| u64::from(wide::u8x16::from_array(*lanes).to_bitmask());
+    flags.as_chunks().0.iter().rfold(0, |bits, lanes| bits << 16 | gather(lanes))
 }
