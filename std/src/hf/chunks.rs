@@ -32,12 +32,14 @@ impl Chunker {
     /// A grapheme map is arbitrary data. It could swallow the space that starts a chunk, or the one
     /// that follows a character which joins the next into its grapheme (Unicode's `Prepend` class).
     pub(super) fn holds_for(self, chunk: &str, normalized: &str) -> bool {
+        if !self.graphemes {
+            return true;
+        }
         let spaced = |text: &str| text.bytes().next().is_some_and(|byte| self.is_space(byte));
         let joins_next = |character| matches!(character, '\u{600}'..='\u{605}' | '\u{6DD}' | '\u{70F}' | '\u{890}'..='\u{891}' | '\u{8E2}' | '\u{D4E}' | '\u{11000}'..='\u{11FFF}');
         let may_join =
             chunk.bytes().fold(false, |found, byte| found | matches!(byte, 0xD8..=0xE0 | 0xF0));
-        !self.graphemes
-            || (spaced(normalized) || !spaced(chunk)) && !(may_join && chunk.contains(joins_next))
+        (spaced(normalized) || !spaced(chunk)) && !(may_join && chunk.contains(joins_next))
     }
 
     /// The chunks of `text`, in order.
