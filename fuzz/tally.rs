@@ -17,24 +17,12 @@ pub fn note(reached: &[(&'static str, bool)]) {
     }
 }
 
-/// A target that runs one of the core's checks on the SIMD and the portable backend.
-#[macro_export]
-macro_rules! core_target {
-    ($check:ident) => {
-        libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-            portable::checks::$check(data);
-            let reach = simd::checks::$check(data);
-            $crate::note(&[("hit", reach.hit), ("eviction", reach.eviction), ("full", reach.full)]);
-        });
-    };
-}
-
 /// A target that runs one of the scenarios of the `tests` package.
 #[macro_export]
-macro_rules! std_target {
-    ($scenario:ident) => {
+macro_rules! target {
+    ($($scenario:ident)::+) => {
         libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-            let reach = wordcache_tests::$scenario::check(data);
+            let reach = wordcache_tests::$($scenario)::+(data);
             $crate::note(&[("hit", reach.hit), ("eviction", reach.eviction)]);
         });
     };

@@ -2,11 +2,12 @@
 
 use core::fmt;
 
-use crate::group::MAX_SPILL_IDS;
 use crate::hash::Hash;
+use crate::no_panic::Invariant;
 use crate::storage::MIN_SPILL_BYTES;
-use crate::table::{self, State, Table};
-use crate::{Borrowed, Buffers, EncodeError, Id, IdSink, SizeError, Stats, record};
+use crate::table::group::MAX_SPILL_IDS;
+use crate::table::{State, Table, View};
+use crate::{Borrowed, Buffers, EncodeError, Id, IdSink, SizeError, Stats};
 
 /// A cache over borrowed memory. Its methods are those of [`RawCache`].
 pub type Cache<'a, I = u32> = RawCache<Borrowed<'a, I>>;
@@ -56,6 +57,12 @@ impl<B: Buffers> RawCache<B> {
     }
 
     #[inline(always)]
+    pub(crate) fn view(&self) -> View<'_, B::Id> {
+        let (groups, spill) = self.buffers.parts();
+        View { groups, spill }
+    }
+
+    #[inline(always)]
     pub(crate) fn table(&mut self) -> Table<'_, B::Id> {
         let (groups, spill) = self.buffers.parts_mut();
         Table { groups, spill, state: &mut self.state }
@@ -65,8 +72,7 @@ impl<B: Buffers> RawCache<B> {
     /// not help the word to stay.
     #[inline]
     pub fn get(&self, word: &[u8]) -> Option<&[B::Id]> {
-        let (groups, spill) = self.buffers.parts();
-        table::find(groups, spill, self.state.hasher.hash(word), word).map(|(_, record)| record.ids)
+        self.view().find(self.state.hasher.hash(word), word).map(|(_, record)| record.ids)
     }
 
     /// The ids of `word`, or the place to insert them.
@@ -80,13 +86,13 @@ impl<B: Buffers> RawCache<B> {
     /// }
     /// assert!(matches!(cache.lookup(b"hello"), Lookup::Hit([31373])));
     /// ```
-    #[cfg_attr(target_os = "none", inline(never))]
-    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline)]
     pub fn lookup<'c, 'w>(&'c mut self, word: &'w [u8]) -> Lookup<'c, 'w, B::Id> {
         let mut table = self.table();
         let hash = table.state.hasher.hash(word);
         if let Some(ids) = table.hit(hash, word) {
-            return Lookup::Hit(table.spill.get(ids).unwrap_or_default());
+            return Lookup::Hit(table.spill.get(ids).sure());
         }
         table.state.stats.misses += 1;
         Lookup::Miss(Vacant { table, hash, word })
@@ -121,9 +127,7 @@ impl<B: Buffers> RawCache<B> {
     pub fn insert(&mut self, word: &[u8], ids: &[B::Id]) -> bool {
         let mut table = self.table();
         let hash = table.state.hasher.hash(word);
-        if let Some((place, record)) = table::find(table.groups, table.spill, hash, word) {
-            table.remove(hash, place.lane, record.size);
-        }
+        table.remove(hash, word);
         table.insert(hash, word, ids)
     }
 
@@ -134,12 +138,7 @@ impl<B: Buffers> RawCache<B> {
 
     /// Every word with its ids, in no set order.
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], &[B::Id])> {
-        let (groups, spill) = self.buffers.parts();
-        groups
-            .iter()
-            .flat_map(|group| group.live().map(|lane| group.slot(lane)))
-            .filter_map(|at| record::read(spill, at))
-            .map(|record| (record.word, record.ids))
+        self.view().records().map(|record| (record.word, record.ids))
     }
 
     /// What the cache has done, and what it holds.
@@ -156,11 +155,15 @@ impl<B: Buffers> RawCache<B> {
 }
 
 /// Inserts (word, ids) pairs, such as a vocabulary. Put the most useful first: once the cache is
-/// full, later pairs only displace each other.
+/// full, later pairs only displace each other. A pair that finds its part of the index full is
+/// skipped, and counted as `bypassed`.
 impl<B: Buffers, W: AsRef<[u8]>, T: AsRef<[B::Id]>> Extend<(W, T)> for RawCache<B> {
     fn extend<P: IntoIterator<Item = (W, T)>>(&mut self, pairs: P) {
+        let mut table = self.table();
         for (word, ids) in pairs {
-            self.insert(word.as_ref(), ids.as_ref());
+            let hash = table.state.hasher.hash(word.as_ref());
+            table.remove(hash, word.as_ref());
+            table.insert_gently(hash, word.as_ref(), ids.as_ref());
         }
     }
 }

@@ -1,18 +1,17 @@
-//! The hash, which only ever says where to look.
+//! The hash. It only says where to look: a hit is proved by comparing the bytes.
 //!
-//! It is NH, from UMAC: add a key to each 32-bit part, multiply the parts in pairs, and sum. A
-//! vector unit does that to 32 bytes in a few instructions and plain code in four multiplies, with
-//! the same result. Library hashers branch on the length, which the batch path must not.
+//! It is [NH](simd::nh) and then a step that mixes the bits. A vector unit does NH on 32 bytes in a
+//! few instructions and plain code in four multiplies, with the same result. Library hashers branch
+//! on the length, which the batch path must not.
 
-use crate::group::LIVE;
-use crate::simd::MICROCONTROLLER;
+use crate::no_panic::Invariant;
+use crate::profile::SMALL;
+use crate::simd::{self, BLOCK, Backend, Block};
 
-/// Bytes hashed or compared in one step.
-pub(crate) const BLOCK: usize = 32;
+/// Set in the tag of every hash. The index uses tags without it for lanes that hold no word.
+pub(crate) const LIVE: u8 = 0x80;
 
-pub(crate) type Block = [u8; BLOCK];
-
-const KEYS: usize = if MICROCONTROLLER { 1 } else { BLOCK / 4 };
+const KEYS: usize = if SMALL { 1 } else { BLOCK / 4 };
 
 /// 2^64 over the golden ratio.
 const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -29,7 +28,13 @@ impl Hash {
 
     #[inline(always)]
     pub(crate) fn group(self, groups: usize) -> usize {
-        if usize::BITS == 64 {
+        if SMALL {
+            // The top half of a 32-bit product, in 16-bit parts: a Cortex-M0 has no wider multiply.
+            let (high, low) = ((self.0 >> 48) as usize, usize::from((self.0 >> 32) as u16));
+            high * (groups >> 16)
+                + ((high * (groups & 0xFFFF)) >> 16)
+                + ((low * (groups >> 16)) >> 16)
+        } else if usize::BITS == 64 {
             ((u128::from(self.0) * groups as u128) >> 64) as usize
         } else {
             (((self.0 >> 32) * groups as u64) >> 32) as usize
@@ -49,9 +54,9 @@ impl Hash {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Hasher {
-    pub(crate) keys: [u32; KEYS],
-    /// Hash bits to keep. Checks clear some to force collisions.
-    #[cfg(any(test, feature = "checks"))]
+    keys: [u32; KEYS],
+    /// Hash bits to keep. Tests clear some to force collisions.
+    #[cfg(any(test, feature = "hooks"))]
     pub(crate) keep: u64,
 }
 
@@ -59,30 +64,28 @@ impl Hasher {
     pub(crate) fn new(mut seed: u64) -> Self {
         let mut keys = [0; KEYS];
         for key in &mut keys {
+            if SMALL {
+                *key = ((seed ^ seed >> 32) as u32).swap_bytes();
+                break;
+            }
             seed = (seed ^ (seed >> 29)).wrapping_add(SPREAD).wrapping_mul(SPREAD);
             *key = (seed >> 32) as u32;
         }
         Self {
             keys,
-            #[cfg(any(test, feature = "checks"))]
+            #[cfg(any(test, feature = "hooks"))]
             keep: u64::MAX,
         }
     }
 
-    #[cfg_attr(target_os = "none", inline(never))]
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(crate) fn hash(&self, word: &[u8]) -> Hash {
-        if MICROCONTROLLER {
-            // With no batch passes to agree with, a byte at a time is both smaller and quicker.
-            let step = |sum: u32, &byte: &u8| {
-                (sum.rotate_left(13) ^ u32::from(byte)).wrapping_mul(0x9E37_79B9)
-            };
-            return Hash::new(u64::from(word.iter().fold(self.keys[0], step)).wrapping_mul(SPREAD));
-        }
+        let Some(keys) = self.keys.first_chunk() else { return self.hash_bytewise(word) };
         let (mut sum, mut rest) = (0u64, word);
         loop {
-            let (block, tail) = rest.split_at(rest.len().min(BLOCK));
-            sum = sum.wrapping_add(self.sum(padded(block)));
+            let (block, tail) = rest.split_at_checked(BLOCK).unwrap_or((rest, &[]));
+            sum = sum.wrapping_add(simd::nh(keys, padded(block)));
             if tail.is_empty() {
                 return self.finish(sum, word.len());
             }
@@ -90,27 +93,44 @@ impl Hasher {
         }
     }
 
-    /// NH of one block, given as little-endian integers.
+    /// The hash of the word of `len` bytes that `mask` keeps of `block`. Only the `fast` profile has it.
     #[inline(always)]
-    pub(crate) fn sum(&self, block: [u64; 4]) -> u64 {
-        let parts = block.into_iter().zip(self.keys.as_chunks().0);
-        parts.fold(0, |sum, (part, keys)| sum.wrapping_add(product(part, keys)))
+    pub(crate) fn hash_block(
+        &self,
+        backend: impl Backend,
+        block: &Block,
+        mask: &Block,
+        len: usize,
+    ) -> Hash {
+        let keys = self.keys.first_chunk().assured();
+        self.finish(keys.map_or(0, |keys| backend.masked_nh(keys, block, mask)), len)
     }
 
-    /// The length tells `a` from `a\0`, whose padded blocks are equal.
+    /// The hash of the `small` profile, where a byte at a time is both smaller and quicker.
     #[inline(always)]
-    pub(crate) fn finish(&self, sum: u64, len: usize) -> Hash {
-        let hash = sum.wrapping_add(len as u64).wrapping_mul(SPREAD);
-        #[cfg(any(test, feature = "checks"))]
-        let hash = hash & self.keep;
-        Hash::new(hash)
+    fn hash_bytewise(&self, word: &[u8]) -> Hash {
+        let step =
+            |sum: u32, byte: u8| (sum.rotate_left(13) ^ u32::from(byte)).wrapping_mul(0x9E37_79B9);
+        let high = word.iter().copied().fold(self.keys[0].wrapping_add(word.len() as u32), step);
+        let high = step(high ^ high >> 16, 0);
+        self.kept(u64::from(high ^ high >> 16) << 32 | u64::from(step(high, 0)))
     }
-}
 
-#[inline(always)]
-fn product(part: u64, keys: &[u32; 2]) -> u64 {
-    u64::from((part as u32).wrapping_add(keys[0]))
-        * u64::from(((part >> 32) as u32).wrapping_add(keys[1]))
+    /// NH is linear, so with some keys it maps neighbouring words to evenly spaced sums that crowd
+    /// into a few groups. Folding the halves together breaks that up. The length tells `a` from
+    /// `a\0`, whose padded blocks are equal.
+    #[inline(always)]
+    fn finish(&self, sum: u64, len: usize) -> Hash {
+        let sum = sum.wrapping_add(len as u64);
+        self.kept((sum ^ sum >> 32).wrapping_mul(SPREAD))
+    }
+
+    #[inline(always)]
+    fn kept(&self, bits: u64) -> Hash {
+        #[cfg(any(test, feature = "hooks"))]
+        let bits = bits & self.keep;
+        Hash::new(bits)
+    }
 }
 
 /// Up to a block of bytes, padded with zeros. Overlapping loads keep within the slice.
@@ -129,7 +149,7 @@ fn padded(bytes: &[u8]) -> [u64; 4] {
         u64::from(u32::from_le_bytes(*head))
             | u64::from(u32::from_le_bytes(*tail)) << (8 * (len - 4))
     } else if len > 0 {
-        let byte = |at: usize| u32::from(bytes[at]) << (8 * at);
+        let byte = |at: usize| bytes.get(at).map_or(0, |&byte| u32::from(byte) << (8 * at));
         u64::from(byte(0) | byte(len / 2) | byte(len - 1))
     } else {
         0
@@ -146,11 +166,13 @@ mod tests {
 
     #[test]
     fn every_bit_the_length_and_the_seed_change_the_hash() {
-        let mut seen = BTreeSet::new();
+        let mut zeros = BTreeSet::new();
         for (seed, len) in (0..3).flat_map(|seed| (0..100).map(move |len| (seed, len))) {
             let hasher = Hasher::new(seed);
             let mut word = vec![0; len];
-            assert!(seen.insert(hasher.hash(&word).0));
+            // One set for each length, as the `small` hash has too few bits to keep them all apart.
+            let mut seen = BTreeSet::from([hasher.hash(&word).0]);
+            assert!(zeros.insert(hasher.hash(&word).0));
             for bit in 0..8 * len {
                 word[bit / 8] ^= 1 << (bit % 8);
                 assert!(seen.insert(hasher.hash(&word).0), "bit {bit} of {len} bytes");
@@ -159,8 +181,18 @@ mod tests {
         }
     }
 
+    #[cfg(not(small))]
     #[test]
-    fn the_checks_can_force_every_hash_equal() {
+    fn a_block_hashes_like_the_word_under_its_mask() {
+        let (hasher, block) = (Hasher::new(1), core::array::from_fn(|at| 0xF1 - at as u8));
+        for len in 0..=BLOCK {
+            let hash = hasher.hash_block(simd::Baseline, &block, simd::mask(len).unwrap(), len);
+            assert_eq!(hash, hasher.hash(&block[..len]));
+        }
+    }
+
+    #[test]
+    fn tests_can_force_every_hash_equal() {
         let hasher = Hasher { keep: 0, ..Hasher::new(1) };
         assert_eq!(hasher.hash(b"a"), hasher.hash(b"b"));
     }

@@ -5,7 +5,8 @@
 //! word's ids: every hit compares every byte.
 //!
 //! **Your one duty: a word's ids must depend on its bytes alone.** Give each model its own cache,
-//! [`clear`](RawCache::clear) it when the vocabulary changes, and never cache a model that samples.
+//! replace or [`clear`](RawCache::clear) the cache together with its model, and never cache a model
+//! that samples.
 //!
 //! ```
 //! use core::convert::Infallible;
@@ -34,22 +35,21 @@
 
 #![no_std]
 
-#[cfg(any(test, feature = "checks"))]
+#[cfg(test)]
 extern crate std;
 
 mod batch;
 mod cache;
-#[cfg(any(test, feature = "checks"))]
-pub mod checks;
 mod cuts;
 mod error;
-mod evict;
-mod group;
 mod hash;
+#[cfg(feature = "hooks")]
+#[doc(hidden)]
+pub mod hooks;
 mod id;
+mod no_panic;
 mod output;
-mod record;
-mod ring;
+mod profile;
 mod simd;
 mod stats;
 mod storage;
@@ -59,9 +59,9 @@ pub use batch::Batch;
 pub use cache::{Cache, Lookup, RawCache, Vacant};
 pub use cuts::{Cuts, CutsError};
 pub use error::{EncodeError, SizeError};
-pub use group::Group;
 pub use id::Id;
 pub use output::{IdSink, Output};
-pub use record::{MAX_WORD_BYTES, MAX_WORD_IDS};
 pub use stats::Stats;
 pub use storage::{Borrowed, Buffers, MIN_BUDGET, Split, Storage};
+pub use table::group::Group;
+pub use table::record::{MAX_WORD_BYTES, MAX_WORD_IDS};

@@ -1,11 +1,14 @@
 //! Where ids are written.
 
 use crate::Id;
+use crate::no_panic::copy_to;
 
 /// A buffer for [`encode_to`](crate::RawCache::encode_to) that may be able to grow.
 pub trait Output<I> {
-    /// The whole buffer, with its content kept: at least `needed` ids long if it can be, and
-    /// `wanted`, which is no less, if that is cheap.
+    /// Returns the whole buffer, with its content kept.
+    ///
+    /// Make it at least `needed` ids long if you can. `wanted` is never less than `needed`: a buffer
+    /// of that length lets the cache copy ids faster, so grow to it where that is cheap.
     fn room(&mut self, needed: usize, wanted: usize) -> &mut [I];
 }
 
@@ -44,12 +47,7 @@ impl<'a, I: Id> IdSink<'a, I> {
     pub fn extend_from_slice(&mut self, ids: &[I]) {
         let start = self.end;
         self.end = start.saturating_add(ids.len());
-        let room = self.out.room(self.end, self.end);
-        if let Some(room) = room.get_mut(start..).and_then(|room| room.get_mut(..ids.len())) {
-            room.copy_from_slice(ids);
-        } else {
-            self.lost = true;
-        }
+        self.lost |= copy_to(self.out.room(self.end, self.end), start, ids).is_none();
     }
 
     /// The ids from `start` on, if all of them fit.

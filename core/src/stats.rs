@@ -10,7 +10,7 @@ pub struct Stats {
     pub misses: u64,
     /// Words dropped to make room.
     pub evictions: u64,
-    /// Words that were not stored: over a size limit, or with the cache turned off.
+    /// Words that were not stored: over a size limit, skipped by `extend`, or with the cache off.
     pub bypassed: u64,
     /// Words held now.
     pub entries: usize,

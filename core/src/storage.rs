@@ -2,7 +2,9 @@
 
 use core::ops::{Deref, DerefMut};
 
-use crate::{Group, Id, SizeError, group::MAX_SPILL_IDS};
+use crate::no_panic::Invariant;
+use crate::table::group::MAX_SPILL_IDS;
+use crate::{Group, Id, SizeError};
 
 /// The smallest budget in bytes, other than 0, which turns a cache off.
 pub const MIN_BUDGET: usize = 512;
@@ -58,7 +60,8 @@ impl Split {
     }
 
     const fn divide<I: Id>(budget: usize) -> Self {
-        // Lanes and spill should run out together on English, whose records are the shortest.
+        // The shares make the index and the spill buffer fill up together on English text. Other
+        // scripts have longer records, so they fill the spill buffer first.
         let index_share = if size_of::<I>() == 2 { 10 } else { 5 }; // in 32nds
         let largest = MAX_SPILL_IDS * size_of::<I>() / (32 - index_share) * 32;
         let budget = if budget > largest { largest } else { budget };
@@ -98,8 +101,8 @@ impl<'a, I: Id> Borrowed<'a, I> {
         Split::of::<I>(bytes.len())?;
         let (_, lines, _) = bytemuck::pod_align_to_mut::<u8, Group>(bytes);
         let split = Split::divide::<I>(size_of_val(lines));
-        let (groups, rest) = lines.split_at_mut_checked(split.groups).unwrap_or_default();
-        let spill = bytemuck::must_cast_slice_mut(rest).get_mut(..split.spill).unwrap_or_default();
+        let (groups, rest) = lines.split_at_mut_checked(split.groups).sure();
+        let spill = bytemuck::must_cast_slice_mut(rest).get_mut(..split.spill).sure();
         Ok(Self { groups, spill })
     }
 }

@@ -1,4 +1,4 @@
-//! The core through its public API. `tests/portable` runs this on the portable backend too.
+//! The core through its public API.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -110,17 +110,94 @@ fn the_size_limits_are_as_stated() {
     assert!(!cache.insert(&word, &[]) && !cache.insert(b"x", &ids));
     assert_eq!(misses(&mut cache, ["y".repeat(100_000), "y".repeat(100_000)]), 2);
     assert_eq!((cache.stats().bypassed, cache.stats().entries), (4, 1));
-    for budget in [MIN_BUDGET, 4096, 65_536, 200_000] {
-        let mut cache = Cache::<u16>::new(&mut memory[..budget], 0).unwrap();
-        assert!(cache.insert(&word[..budget / 36 / 2], &vec![7; (budget / 36).min(MAX_WORD_IDS)]));
+}
+
+#[test]
+fn a_twelfth_of_the_budget_is_stored_at_any_alignment() {
+    fn holds<I: Id>(memory: &mut [u8]) {
+        let (twelfth, mut cache) = (memory.len() / 12, Cache::<I>::new(memory, 0).unwrap());
+        for id_bytes in [0, twelfth / 2, twelfth] {
+            let ids = vec![I::zeroed(); (id_bytes / size_of::<I>()).min(MAX_WORD_IDS)];
+            let word = vec![0; (twelfth - size_of_val(&ids[..])).min(MAX_WORD_BYTES)];
+            assert!(cache.insert(&word, &ids), "{twelfth} bytes");
+        }
+    }
+    let mut memory = vec![0; 257 << 10];
+    for budget in (MIN_BUDGET..3000).chain((3000..256 << 10).step_by(997)) {
+        for offset in [0, 1, 17, 33, 49] {
+            holds::<u16>(&mut memory[offset..][..budget]);
+            holds::<u32>(&mut memory[offset..][..budget]);
+        }
+    }
+}
+
+#[test]
+fn extend_never_displaces_an_early_pair_with_a_late_one() {
+    // Short words use up the index first, and long ones the spill buffer.
+    for width in [1, 24] {
+        let pair = |n: u32| (format!("{n:<width$}"), [n]);
+        let mut memory = vec![0; 16 << 10];
+        let mut cache = Cache::<u32>::new(&mut memory, 6).unwrap();
+        cache.extend((0..300).map(pair));
+        let early: Vec<Vec<u8>> = cache.iter().map(|(word, _)| word.to_vec()).collect();
+        cache.extend((300..1000).cycle().take(5000).chain(1000..9000).map(pair));
+        assert!(early.len() > 295 && early.iter().all(|word| cache.get(word).is_some()));
+    }
+}
+
+#[test]
+fn a_loop_over_more_words_than_fit_keeps_most_of_them() {
+    fn hit_share<I: Id>(width: usize, excess: f64) -> f64 {
+        let mut memory = vec![0; 256 << 10];
+        let mut cache = Cache::<I>::new(&mut memory, 7).unwrap();
+        let pass = |cache: &mut Cache<'_, I>, words: usize| {
+            let hits = cache.stats().hits;
+            for n in 0..words {
+                if let Lookup::Miss(place) = cache.lookup(format!("{n:<width$}").as_bytes()) {
+                    place.insert(&[I::zeroed()]);
+                }
+            }
+            (cache.stats().hits - hits) as f64
+        };
+        pass(&mut cache, 40_000);
+        let capacity = cache.stats().entries as f64;
+        cache.clear();
+        (0..10).map(|_| pass(&mut cache, (capacity * excess) as usize)).last().unwrap() / capacity
+    }
+    // The hits of one pass, as a share of the words that the cache holds.
+    for width in [6, 12, 24, 60] {
+        for (excess, least) in [(1.05, 0.9), (1.2, 0.85), (1.5, 0.85)] {
+            let shares = [hit_share::<u16>(width, excess), hit_share::<u32>(width, excess)];
+            assert!(shares.iter().all(|&share| share >= least), "{width}, {excess}: {shares:?}");
+        }
+    }
+}
+
+#[test]
+fn neighbouring_words_are_kept_under_every_seed() {
+    let han = ('\u{4E00}'..).take(8000).map(String::from).collect();
+    let families: [Vec<String>; 4] = [
+        han,
+        numbered(" ", 8000).collect(),
+        numbered("a_long_shared_prefix_", 8000).collect(),
+        (0..8000).map(|n| format!("{n:04} and a shared suffix")).collect(),
+    ];
+    let mut memory = vec![0; 1 << 20];
+    let seeds = (0..3000u64).map(|n| n.wrapping_mul(0xD134_2543_DE82_EF95));
+    for seed in seeds.chain([4_689_828_116_826_445_341]) {
+        for words in &families {
+            let mut cache = Cache::<u32>::new(&mut memory, seed).unwrap();
+            words.iter().for_each(|word| _ = cache.insert(word.as_bytes(), &[0]));
+            assert!(cache.stats().entries >= 7990, "{seed}, {:?}: {cache:?}", words[0]);
+        }
     }
 }
 
 #[test]
 fn hot_words_outlast_a_flood_of_a_hundred_times_the_capacity() {
-    for start_full in [false, true] {
+    let lost = |start_full: bool, seed: u64| {
         let mut memory = vec![0; 64 << 10];
-        let mut cache = Cache::new(&mut memory, 1).unwrap();
+        let mut cache = Cache::new(&mut memory, seed).unwrap();
         if start_full {
             misses(&mut cache, numbered("old", 10_000));
         }
@@ -129,8 +206,14 @@ fn hot_words_outlast_a_flood_of_a_hundred_times_the_capacity() {
         }
         misses(&mut cache, numbered("once", 200_000));
         misses(&mut cache, numbered(&"x".repeat(100_000), 5));
-        assert_eq!(misses(&mut cache, numbered("hot", 100)), 0);
         assert!(cache.stats().evictions > 190_000 && cache.stats().bytes_used <= 64 << 10);
+        misses(&mut cache, numbered("hot", 100))
+    };
+    for start_full in [false, true] {
+        // About one new word in a million matches another's ghost, and takes the place of a few.
+        let mut lost: [u64; 7] = std::array::from_fn(|seed| lost(start_full, seed as u64));
+        lost.sort();
+        assert!(lost[3] == 0 && lost[6] <= 6, "{lost:?}");
     }
 }
 
@@ -138,7 +221,7 @@ fn hot_words_outlast_a_flood_of_a_hundred_times_the_capacity() {
 fn a_new_working_set_replaces_an_old_one() {
     // First old words that are hot and use up the spill buffer, then cold ones that use up the lanes.
     let hot: Vec<String> = numbered("old", 1500).cycle().take(7500).collect();
-    for (old, groups, still_missing) in [(hot, 160, 16), (numbered("", 5000).collect(), 100, 0)] {
+    for (old, groups, still_missing) in [(hot, 160, 16), (numbered("", 5000).collect(), 128, 0)] {
         let (mut groups, mut spill) = (vec![Group::EMPTY; groups], vec![0; 14_000]);
         let mut cache = Cache::with_buffers(Borrowed::new(&mut groups, &mut spill), 2).unwrap();
         misses(&mut cache, old);

@@ -1,4 +1,4 @@
-//! The cut filter through its public API. That ids stay the same is a property test in `checks`.
+//! The cut filter through its public API. That ids stay the same is a scenario in `tests/src/table`.
 
 use wordcache_core::{Batch, Cache, Cuts, CutsError};
 
@@ -8,6 +8,9 @@ const TOKENS: [&[u8]; 5] = [b"ab", "文字".as_bytes(), b" \xC3", b"\xAD\xD0\x9F
 /// `TOKENS` and an uncut `-`, in format 1. Every release must read it the same way.
 const STORED: &[u8] = include_bytes!("cuts-format-1.bin");
 
+/// The same in format 2.
+const CHECKED: &[u8] = include_bytes!("cuts-format-2.bin");
+
 fn pieces(cuts: &Cuts<impl AsRef<[u8]>>, word: &[u8]) -> String {
     cuts.pieces(word).map(String::from_utf8_lossy).collect::<Vec<_>>().join("|")
 }
@@ -15,8 +18,10 @@ fn pieces(cuts: &Cuts<impl AsRef<[u8]>>, word: &[u8]) -> String {
 #[test]
 fn words_are_cut_wherever_no_token_spans_in_new_and_stored_filters() {
     let built = Cuts::build(vec![0xFF; 2048], TOKENS, ['-']).unwrap();
-    assert!(built.as_bytes() == STORED, "the format changed");
-    for cuts in [built.as_bytes(), STORED].map(|bytes| Cuts::from_bytes(bytes).unwrap()) {
+    assert!(built.as_bytes() == CHECKED, "the format changed");
+    for cuts in [built.as_bytes(), STORED, &[CHECKED, &[0xFF; 999]].concat()]
+        .map(|bytes| Cuts::from_bytes(bytes).unwrap())
+    {
         for expected in [
             "",
             "a",
@@ -44,9 +49,23 @@ fn damaged_filters_and_small_buffers_are_refused() {
     );
     let smallest = Cuts::build([0; 48], no_tokens, []).unwrap();
     assert_eq!(format!("{:?}", Cuts::from_bytes(smallest.as_bytes()).unwrap()), "Cuts(48 bytes)");
-    for damaged in [&[][..], &[0; 2048], &STORED[..2047], &[b"wcf2", &STORED[4..]].concat()] {
+    for damaged in
+        [&[][..], &[0; 2048], &STORED[..2047], &[b"wcf3", &CHECKED[4..]].concat(), &CHECKED[..2047]]
+    {
         let error = Cuts::from_bytes(damaged).unwrap_err();
         assert_eq!(error.to_string(), "the bytes are not a whole cut filter of a known format");
+    }
+}
+
+#[test]
+fn any_flipped_bit_is_refused_and_bytes_after_the_filter_are_ignored() {
+    let mut partition = [CHECKED, &[0xFF; 100]].concat();
+    assert_eq!(Cuts::from_bytes(&partition).unwrap().as_bytes(), CHECKED);
+    for bit in 0..8 * CHECKED.len() {
+        partition[bit / 8] ^= 1 << (bit % 8);
+        let error = Cuts::from_bytes(&partition).unwrap_err();
+        assert!(error == CutsError::Damaged || bit < 96, "bit {bit}: {error}");
+        partition[bit / 8] ^= 1 << (bit % 8);
     }
 }
 

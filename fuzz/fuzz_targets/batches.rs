@@ -1,3 +1,3 @@
 #![no_main]
 
-wordcache_fuzz::core_target!(batches);
+wordcache_fuzz::target!(table::batches);

@@ -1,3 +1,3 @@
 #![no_main]
 
-wordcache_fuzz::core_target!(cuts);
+wordcache_fuzz::target!(table::cuts);

@@ -1,3 +1,3 @@
 #![no_main]
 
-wordcache_fuzz::std_target!(hf);
+wordcache_fuzz::target!(hf::check);

@@ -1,3 +1,3 @@
 #![no_main]
 
-wordcache_fuzz::std_target!(pools);
+wordcache_fuzz::target!(pools::check);

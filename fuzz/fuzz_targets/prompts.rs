@@ -1,3 +1,3 @@
 #![no_main]
 
-wordcache_fuzz::std_target!(prompts);
+wordcache_fuzz::target!(prompts::check);

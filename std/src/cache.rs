@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use wordcache_core::{Buffers, Group, Output, Split};
 
-use crate::{Batch, EncodeError, Id, IdSink, OwnedCuts, RawCache, SizeError};
+use crate::{Batch, Cuts, EncodeError, Id, IdSink, RawCache, SizeError};
 
 /// The default size of one cache: 6 MiB, or about 200,000 English words.
 ///
@@ -89,7 +89,8 @@ impl<I: Id> WordCache<I> {
     }
 
     /// [`encode`](Self::encode) for a BPE model: words that miss are cut, and their pieces cached.
-    /// The model must be as [`Cuts`](crate::Cuts) describes.
+    /// The model must be as [`Cuts`] describes. `cuts` is an [`OwnedCuts`](crate::OwnedCuts), or a
+    /// saved filter that [`Cuts::from_bytes`] opened.
     ///
     /// # Errors
     /// As `encode`.
@@ -97,7 +98,7 @@ impl<I: Id> WordCache<I> {
         &mut self,
         text: impl AsRef<[u8]>,
         spans: impl IntoIterator<Item = Range<usize>>,
-        cuts: &OwnedCuts,
+        cuts: &Cuts<impl AsRef<[u8]>>,
         out: &mut Vec<I>,
         model: impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
     ) -> Result<(), EncodeError<E>> {
@@ -140,8 +141,8 @@ impl<I: Id> DerefMut for WordCache<I> {
     }
 }
 
-/// The end of a `Vec` as an output buffer. The `Vec` runs ahead of the ids, and is cut back to
-/// `keep` on drop.
+/// The end of a `Vec` as an output buffer. The `Vec` is made longer than its ids while they are
+/// written, and is cut back to `keep` on drop.
 struct Tail<'a, I> {
     vec: &'a mut Vec<I>,
     keep: usize,

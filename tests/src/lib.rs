@@ -3,6 +3,7 @@
 pub mod hf;
 pub mod pools;
 pub mod prompts;
+pub mod table;
 pub mod toy;
 
 /// What a scenario got to, as evidence that scenarios test something.

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use proptest::collection::vec;
 use proptest::prelude::any;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use wordcache_tests::Reach;
+use wordcache_tests::{Reach, hf, pools, prompts, table};
 
 /// Runs a check on random inputs, and returns the share that reached hits and evictions.
 fn thorough_share(cases: u32, check: fn(&[u8]) -> Reach) -> f64 {
@@ -20,23 +20,43 @@ fn thorough_share(cases: u32, check: fn(&[u8]) -> Reach) -> f64 {
         thorough.set(thorough.get() + f64::from(hit && eviction));
         Ok(())
     };
-    TestRunner::new(config).run(&vec(any::<u8>(), 0..600), property).unwrap();
+    TestRunner::new(config).run(&vec(any::<u8>(), 0..800), property).unwrap();
     thorough.get() / f64::from(cases)
 }
 
 #[test]
+fn operations_agree_with_a_map() {
+    assert!(thorough_share(600, table::operations) > 0.5);
+}
+
+#[test]
+fn colliding_words_keep_their_own_ids() {
+    assert!(thorough_share(600, table::collisions) > 0.5);
+}
+
+#[test]
+fn batches_agree_with_the_bare_model() {
+    assert!(thorough_share(600, table::batches) > 0.5);
+}
+
+#[test]
+fn cut_words_keep_their_bpe_ids() {
+    assert!(thorough_share(600, table::cuts) > 0.5);
+}
+
+#[test]
 fn pools_agree_with_the_bare_model() {
-    assert!(thorough_share(300, wordcache_tests::pools::check) > 0.5);
+    assert!(thorough_share(300, pools::check) > 0.5);
 }
 
 #[test]
 fn the_adapter_agrees_with_random_tokenizers() {
-    assert!(thorough_share(1500, wordcache_tests::hf::check) > 0.5);
+    assert!(thorough_share(1500, hf::check) > 0.5);
 }
 
 #[test]
 fn the_prompt_cache_agrees_with_its_tokenizer() {
-    assert!(thorough_share(300, wordcache_tests::prompts::check) > 0.5);
+    assert!(thorough_share(300, prompts::check) > 0.5);
 }
 
 /// Each scenario asserts for itself. A crash that fuzzing finds becomes a seed, and so a test.
@@ -44,12 +64,8 @@ fn the_prompt_cache_agrees_with_its_tokenizer() {
 fn every_fuzz_seed_passes_every_scenario() {
     let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../fuzz/seeds")).unwrap();
     let seeds: Vec<_> = seeds.map(|seed| std::fs::read(seed.unwrap().path()).unwrap()).collect();
-    use portable::checks::{batches, collisions, cuts, operations};
-    for check in [operations, collisions, batches, cuts] {
-        assert!(seeds.iter().filter(|seed| check(seed).hit).count() > 0);
-    }
-    use wordcache_tests::{hf, pools, prompts};
-    for check in [pools::check, hf::check, prompts::check] {
+    let core = [table::operations, table::collisions, table::batches, table::cuts];
+    for check in core.into_iter().chain([pools::check, hf::check, prompts::check]) {
         assert!(seeds.iter().filter(|seed| check(seed).hit).count() > 0);
     }
 }

@@ -5,19 +5,21 @@ use core::ops::Range;
 use super::text::Text;
 use super::window::{self, WINDOW, Word};
 use crate::cuts::Filter;
-use crate::group::Group;
-use crate::hash::{BLOCK, Hasher};
-use crate::simd::{Backend, dispatch};
+use crate::hash::Hasher;
+use crate::no_panic::Invariant;
+use crate::simd::{BLOCK, Backend, dispatch};
 use crate::table::State;
+use crate::table::group::Group;
 
 /// A longer word is cut without being looked up whole. Words between spaces are rarely this long.
 const LONG: usize = 64;
 
-/// In a script without spaces even short runs seldom repeat. So after a run that is longer than a
-/// block, words are cut straight away, until this many in a row are of another script...
+/// In a script without spaces, even short runs seldom repeat. So once such a run is longer than a
+/// block, the next words are cut without being looked up whole. That stops after this many words
+/// in a row of another script.
 const STREAK: u8 = 8;
 
-/// ...unless they have at most this many bytes: two Chinese characters.
+/// A word of at most this many bytes (two Chinese characters) is always looked up whole.
 const SHORT: usize = 6;
 
 pub(super) struct Intake<'t, S> {
@@ -100,7 +102,7 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
         let Some(word) = self.cuts.and(self.text.bytes.get(span.clone())) else { return false };
         // The last character is Han or kana, or the word is long and in some other script.
         let unspaced = matches!(word, [.., 0xE3..=0xE9, _, _])
-            || word.len() > LONG && !word[word.len() / 2].is_ascii();
+            || word.len() > LONG && matches!(word.get(word.len() / 2), Some(0x80..));
         if !unspaced && word.len() <= LONG && self.streak == 0 {
             return false;
         }
@@ -120,9 +122,9 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
         words: &mut [Word],
     ) -> usize {
         let (base, text) = (self.rest.start, self.text.blocks());
-        let rest = self.text.bytes.get(self.rest.clone()).unwrap_or_default();
+        let rest = self.text.bytes.get(self.rest.clone()).sure();
         let mut ends = [0; WINDOW];
-        let ends = cuts.piece_ends(rest, ends.get_mut(..words.len()).unwrap_or_default());
+        let ends = cuts.piece_ends(rest, ends.get_mut(..words.len()).sure());
         let mut start = base;
         for (word, end) in words.iter_mut().zip(ends) {
             word.set(start..base + end);

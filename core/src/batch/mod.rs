@@ -11,7 +11,9 @@ mod word;
 use core::ops::Range;
 
 use self::intake::Intake;
-use self::window::{COPY, LOOK_AHEAD, WINDOW, Word};
+use self::window::{COPY, WINDOW, Word};
+use crate::no_panic::Invariant;
+use crate::profile::SMALL;
 use crate::simd::{Baseline, dispatch};
 use crate::table::Table;
 use crate::{Buffers, Cuts, EncodeError, Id, IdSink, Output, RawCache};
@@ -62,7 +64,7 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
 
     #[inline(always)]
     fn pending(&mut self) -> &mut [Word] {
-        self.words.get_mut(self.next..self.filled).unwrap_or_default()
+        self.words.get_mut(self.next..self.filled).sure()
     }
 
     /// The first two passes.
@@ -73,7 +75,7 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
                 (0, self.intake.fill(table.state, table.groups, &mut self.words));
         } else {
             // Left from the last call, which may have been to another cache.
-            for word in self.words.get_mut(self.next..self.filled).unwrap_or_default() {
+            for word in self.words.get_mut(self.next..self.filled).sure() {
                 window::hash(
                     Baseline,
                     &table.state.hasher,
@@ -83,7 +85,7 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
                 );
             }
         }
-        if LOOK_AHEAD {
+        if !SMALL {
             let (groups, spill, words) = (&*table.groups, &*table.spill, self.pending());
             dispatch!(table.state.cpu, |backend| window::locate(backend, groups, spill, words));
         }
@@ -93,8 +95,9 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
     #[inline(always)]
     fn serve<I: Id>(&mut self, table: &mut Table<'_, I>, out: &mut impl Output<I>) {
         let (text, written) = (self.intake.text.blocks(), self.written);
-        let words = self.words.get(self.next..self.filled).unwrap_or_default();
+        let words = self.words.get(self.next..self.filled).sure();
         let out = out.room(written, written + (words.len() + 2) * COPY);
+        // An `Output` that shrank has no room, and its words take the ordinary path.
         let out = out.get_mut(written..).unwrap_or_default();
         let buffers = (&*table.groups, &mut *table.spill);
         let (served, written) = if table.state.full {
@@ -165,7 +168,7 @@ impl<B: Buffers> RawCache<B> {
         while !batch.is_done() {
             batch.prepare(&table);
             while batch.next < batch.filled {
-                if LOOK_AHEAD {
+                if !SMALL {
                     batch.serve(&mut table, out);
                 }
                 let Some(&mut word) = batch.pending().first_mut() else { break };

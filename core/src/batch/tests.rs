@@ -1,5 +1,7 @@
 //! That ordinary words really take the fixed-width path. Their ids would be right without it.
 
+#![cfg(not(small))]
+
 use std::vec::Vec;
 use std::{format, vec};
 
@@ -50,4 +52,24 @@ fn a_growing_output_is_asked_for_enough() {
     for words in [1, WINDOW] {
         assert_eq!(served(&vec![(4, COPY); words], false, &mut Thrifty(Vec::new())), words);
     }
+}
+
+/// The second half of the invariant at `State::full`. `tests/src/table` checks the first.
+#[test]
+fn a_place_that_an_insert_has_overwritten_is_not_believed() {
+    let mut memory = vec![0; 4096];
+    let mut cache = Cache::<u32>::new(&mut memory, 1).unwrap();
+    cache.insert(b"pad", &[0]);
+    cache.insert(b"ab", &[1]);
+    let (mut batch, mut table) = (Batch::new(b"ab", core::iter::once(0..2)), cache.table());
+    batch.prepare(&table);
+
+    // As after a lap of the ring: the word is gone, and another's ids look like its record.
+    let hash = table.state.hasher.hash(b"ab");
+    let at = table.view().find(hash, b"ab").unwrap().0.at;
+    table.state.full = true;
+    table.remove(hash, b"ab");
+    table.spill[at + 1] = 666;
+    batch.serve(&mut table, &mut &mut [0; 99][..]);
+    assert_eq!((batch.next, batch.written), (0, 0));
 }

@@ -1,14 +1,15 @@
 //! Fixed-width reads of a text that has no padding.
 
-use crate::hash::{BLOCK, Block};
+use crate::no_panic::copy_to;
+use crate::simd::{BLOCK, Block};
 
 use super::runs::Runs;
-use super::window::LOOK_AHEAD;
+use crate::profile::SMALL;
 
 /// A text, and a padded copy of its last block for the words that start there.
 pub(super) struct Text<'t> {
     pub(super) bytes: &'t [u8],
-    tail: [u8; if LOOK_AHEAD { 2 * BLOCK } else { 0 }],
+    tail: [u8; if SMALL { 0 } else { 2 * BLOCK }],
 }
 
 impl<'t> Text<'t> {
@@ -19,7 +20,7 @@ impl<'t> Text<'t> {
         if let Some(block) = tail.first_chunk_mut::<BLOCK>() {
             match bytes.last_chunk() {
                 Some(last) => *block = *last,
-                None => block[BLOCK - bytes.len()..].copy_from_slice(bytes),
+                None => _ = copy_to(block, BLOCK - bytes.len(), bytes),
             }
         }
         Self { bytes, tail }
@@ -34,7 +35,7 @@ impl<'t> Text<'t> {
 #[derive(Clone, Copy)]
 pub(super) struct Blocks<'a> {
     whole: Runs<&'a [u8], BLOCK>,
-    tail: &'a [u8; if LOOK_AHEAD { 2 * BLOCK } else { 0 }],
+    tail: &'a [u8; if SMALL { 0 } else { 2 * BLOCK }],
 }
 
 impl<'a> Blocks<'a> {

@@ -1,8 +1,13 @@
 //! The words in flight, and the three passes over them: hash, locate, serve.
 //!
 //! Each pass does the same fixed-width work for every ordinary word, so nothing branches on a
-//! length, and each prefetches for the next. What a pass leaves behind is only a hint: `serve`
-//! compares the bytes, and stops at any word that it cannot vouch for.
+//! length, and each prefetches for the next. `serve` compares the bytes, and stops at any word
+//! that is not a plain hit.
+//!
+//! That comparison proves a hit only if the place holds a record: ids, or the middle of a long word,
+//! can look like one. Misses are inserted between `locate` and `serve`, so we rely on the invariant
+//! stated at `State::full`. Before the table is full no record moves, and the place is still good.
+//! Once it is full, `serve` reads the slot again.
 
 use core::ops::Range;
 
@@ -11,16 +16,14 @@ use bytemuck::must_cast_slice;
 use super::runs::Runs;
 use super::text::Blocks;
 use crate::Id;
-use crate::group::{Group, LANES};
-use crate::hash::{BLOCK, Hash, Hasher};
-use crate::record::{self, COUNT_SHIFT, SHORT_HEADER};
-use crate::simd::{self, Backend, prefetch};
-
-/// Microcontrollers take one word at a time and skip the passes.
-pub(super) const LOOK_AHEAD: bool = !simd::MICROCONTROLLER;
+use crate::hash::{Hash, Hasher};
+use crate::profile::SMALL;
+use crate::simd::{self, BLOCK, Backend, prefetch};
+use crate::table::group::{Group, LANES};
+use crate::table::record::{self, COUNT_SHIFT, SHORT_HEADER};
 
 /// Words in flight: enough to cover a cache miss, few enough to set up for a short text.
-pub(super) const WINDOW: usize = if LOOK_AHEAD { 64 } else { 1 };
+pub(super) const WINDOW: usize = if SMALL { 1 } else { 64 };
 
 /// Ids copied for every word, whatever its count.
 pub(super) const COPY: usize = 16;
@@ -52,7 +55,7 @@ impl Word {
     /// The hash, if the first pass made one. It has for any valid span of up to a block.
     #[inline(always)]
     pub(super) fn hash(&self) -> Option<Hash> {
-        (LOOK_AHEAD && self.len <= BLOCK).then_some(self.hash)
+        (!SMALL && self.len <= BLOCK).then_some(self.hash)
     }
 
     /// The slot of the first lane with this tag, or else of the last lane, which spares a branch.
@@ -74,11 +77,11 @@ pub(super) fn hash(
     text: Blocks<'_>,
     word: &mut Word,
 ) {
-    if LOOK_AHEAD
+    if !SMALL
         && let Some(mask) = simd::mask(word.len)
         && let Some(block) = text.at(word.start, word.len)
     {
-        let hash = hasher.finish(backend.masked_sum(hasher, block, mask), word.len);
+        let hash = hasher.hash_block(backend, block, mask, word.len);
         let group = hash.group(groups.len());
         (word.group, word.hash) = (group as u32, hash);
         prefetch(groups.as_ptr().wrapping_add(group));

@@ -1,8 +1,9 @@
 //! The path for any word that the fixed-width passes leave: mostly a miss or a long word.
 
-use super::window::LOOK_AHEAD;
 use crate::cuts::Filter;
 use crate::hash::Hash;
+use crate::no_panic::Invariant;
+use crate::profile::SMALL;
 use crate::table::Table;
 use crate::{Id, IdSink};
 
@@ -17,7 +18,7 @@ impl<I: Id> Table<'_, I> {
         model: &mut impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
     ) -> Result<(), E> {
         match self.hit(hash, word) {
-            Some(ids) => sink.extend_from_slice(self.spill.get(ids).unwrap_or_default()),
+            Some(ids) => sink.extend_from_slice(self.spill.get(ids).sure()),
             None => self.encode_missing(hash, word, cuts, sink, model)?,
         }
         Ok(())
@@ -36,18 +37,18 @@ impl<I: Id> Table<'_, I> {
         // A short ASCII word rarely has a cut, and is quick to merge anyway.
         let cuts = cuts.filter(|_| word.len() > 16 || !word.is_ascii());
         let mut rest = word;
-        let mut ends = [0; if LOOK_AHEAD { 16 } else { 1 }];
+        let mut ends = [0; if SMALL { 1 } else { 16 }];
         while let Some(cuts) = cuts
             && let ends @ [first, ..] = cuts.piece_ends(rest, &mut ends)
             && *first < word.len()
         {
             let mut start = 0;
             for &end in ends {
-                let piece = rest.get(start..end).unwrap_or_default();
+                let piece = rest.get(start..end).sure();
                 self.encode_word(self.state.hasher.hash(piece), piece, None, sink, model)?;
                 start = end;
             }
-            rest = rest.get(start..).unwrap_or_default();
+            rest = rest.get(start..).sure();
         }
         if rest.len() == word.len() {
             self.state.stats.misses += 1;

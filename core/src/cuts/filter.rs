@@ -4,6 +4,8 @@
 //! token has side by side. *Edges* is for tokens that hold part of a character: a row belongs to one
 //! side of a boundary, and has a bit for the nearest byte on the other side.
 
+use crate::no_panic::Invariant;
+
 type Row = [u8; 8];
 
 /// The bytes of a UTF-8 character, first byte lowest, or a lone first byte.
@@ -30,6 +32,18 @@ impl Char {
     #[inline(always)]
     fn first(self) -> u8 {
         self.bytes as u8
+    }
+}
+
+/// [`Char::bytes`] for a character of at most three bytes. `encode_utf8` would link panic code.
+fn utf8(character: char) -> Option<u32> {
+    let code = u32::from(character);
+    let tail = |shift: u32| 0x80 | code >> shift & 0x3F;
+    match code {
+        ..0x80 => Some(code),
+        0x80..0x800 => Some(0xC0 | code >> 6 | tail(0) << 8),
+        0x800..0x1_0000 => Some(0xE0 | code >> 12 | tail(6) << 8 | tail(0) << 16),
+        _ => None,
     }
 }
 
@@ -71,8 +85,9 @@ impl Bits {
     }
 
     fn add_to(self, rows: &mut [Row]) {
-        let row = &mut rows[self.row(rows.len())];
-        *row = (u64::from_le_bytes(*row) | self.mask).to_le_bytes();
+        if let Some(row) = rows.get_mut(self.row(rows.len())).assured() {
+            *row = (u64::from_le_bytes(*row) | self.mask).to_le_bytes();
+        }
     }
 }
 
@@ -91,17 +106,22 @@ pub(super) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub(super) fn new(zeroed: &'a mut [u8]) -> Self {
         let rows = zeroed.as_chunks_mut().0;
-        let (edges, pairs) = rows.split_at_mut(edge_rows(rows.len()));
+        let (edges, pairs) = rows.split_at_mut_checked(edge_rows(rows.len())).sure();
         Self { edges, pairs, has_edges: false }
     }
 
     pub(super) fn add_token(&mut self, token: &[u8]) {
-        // A cut is never made before a continuation byte, nor next to a four-byte character.
-        for at in (1..token.len()).filter(|&at| !matches!(token[at], 0x80..0xC0 | 0xF0..)) {
-            let (last, first) = (token[at - 1], token[at]);
-            let left = (1..=at.min(3))
-                .find_map(|len| Char::decode(&token[at - len..]).filter(|found| found.len == len));
-            match (left, Char::decode(&token[at..])) {
+        for at in 1..token.len() {
+            let (before, after) = token.split_at_checked(at).sure();
+            let (&[.., last], &[first, ..]) = (before, after) else { continue };
+            // A cut is never made before a continuation byte, nor next to a four-byte character.
+            if matches!(first, 0x80..0xC0 | 0xF0..) {
+                continue;
+            }
+            let left = (1..4).find_map(|len| {
+                Char::decode(before.get(at.checked_sub(len)?..)?).filter(|found| found.len == len)
+            });
+            match (left, Char::decode(after)) {
                 (Some(left), Some(right)) => Bits::pair(left, right).add_to(self.pairs),
                 (Some(left), None) => self.add_edge(Bits::after(left.bytes, first)),
                 (None, Some(right)) => self.add_edge(Bits::before(last, right.bytes)),
@@ -111,9 +131,7 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn add_uncut(&mut self, character: char) {
-        if let Some(Char { bytes, .. }) =
-            Char::decode(character.encode_utf8(&mut [0; 4]).as_bytes())
-        {
+        if let Some(bytes) = utf8(character) {
             self.add_edge(Bits { mask: u64::MAX, ..Bits::after(bytes, 0) });
             self.add_edge(Bits { mask: u64::MAX, ..Bits::before(0, bytes) });
         }
@@ -136,13 +154,13 @@ impl<'a> Filter<'a> {
     #[inline]
     pub(super) fn new(body: &'a [u8], has_edges: bool) -> Self {
         let rows = body.as_chunks().0;
-        let (edges, pairs) = rows.split_at(edge_rows(rows.len()));
+        let (edges, pairs) = rows.split_at_checked(edge_rows(rows.len())).sure();
         Self { edges: has_edges.then_some(edges), pairs }
     }
 
     #[inline(always)]
     fn may_be_spanned(&self, left: Char, right: Char) -> bool {
-        // No short cuts: the answers are too mixed for a branch to predict.
+        // `|` and not `||`: the answers are too mixed for the CPU to predict a branch.
         Bits::pair(left, right).are_in(self.pairs)
             | self.edges.is_some_and(|edges| {
                 Bits::after(left.bytes, right.first()).are_in(edges)
@@ -174,6 +192,6 @@ impl<'a> Filter<'a> {
                 (at, left) = (at + 1, Char::decode(&[next]));
             }
         }
-        ends.get(..found).unwrap_or_default()
+        ends.get(..found).sure()
     }
 }

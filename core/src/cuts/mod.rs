@@ -1,15 +1,13 @@
 //! Where a word can be cut without changing its BPE ids.
 
 mod filter;
+mod header;
 
 use core::{error::Error, fmt};
 
 pub(crate) use self::filter::Filter;
-
-/// Format 1. The header goes on with a flag byte, three zeros and the whole length as a `u64`.
-const MAGIC: [u8; 4] = *b"wcf1";
-const HEADER: usize = 16;
-const MIN_BYTES: usize = HEADER + 32;
+use self::header::{HEADER, Header, MIN_BYTES};
+use crate::no_panic::Invariant;
 
 /// The places where no token of a BPE vocabulary reaches from one character into the next.
 ///
@@ -59,7 +57,10 @@ const MIN_BYTES: usize = HEADER + 32;
 /// 4. If the model returns a word that is a token without merging (`ignore_merges`), `uncut` has
 ///    the first and last character of each token that merging would not produce.
 #[derive(Clone)]
-pub struct Cuts<B>(B);
+pub struct Cuts<B> {
+    bytes: B,
+    header: Header,
+}
 
 impl<B: AsRef<[u8]> + AsMut<[u8]>> Cuts<B> {
     /// Builds the filter in `buffer`, whose content does not matter. No cut will be made inside
@@ -73,36 +74,38 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> Cuts<B> {
         uncut: impl IntoIterator<Item = char>,
     ) -> Result<Self, CutsError> {
         let bytes = buffer.as_mut();
-        let len = bytes.len();
-        if len < MIN_BYTES {
+        let len = bytes.len().min(u32::MAX as usize);
+        let parts = bytes.get_mut(..len).and_then(<[u8]>::split_first_chunk_mut);
+        let Some((stored, body)) = parts.filter(|_| len >= MIN_BYTES) else {
             return Err(CutsError::BufferTooSmall { min: MIN_BYTES });
-        }
-        bytes.fill(0);
-        let (header, body) = bytes.split_at_mut(HEADER);
+        };
+        body.fill(0);
         let mut builder = filter::Builder::new(body);
         tokens.into_iter().for_each(|token| builder.add_token(token.as_ref()));
         uncut.into_iter().for_each(|character| builder.add_uncut(character));
-        header.copy_from_slice(&make_header(builder.has_edges, len));
-        Ok(Self(buffer))
+        let header = Header { has_edges: builder.has_edges, len };
+        *stored = header.write(body);
+        Ok(Self { bytes: buffer, header })
     }
 }
 
 impl<B: AsRef<[u8]>> Cuts<B> {
     /// Opens the [bytes](Self::as_bytes) of a filter, built on any CPU by this or an earlier release.
+    /// Other bytes may follow it, such as the rest of a flash partition.
+    ///
+    /// A filter that starts with `wcf1` has no checksum, so damage to it cannot be seen, and nothing
+    /// may follow it. Build it again to get both.
     ///
     /// # Errors
-    /// [`CutsError::NotAFilter`] if the header or the length is wrong.
+    /// [`CutsError::NotAFilter`] if the header is wrong or the bytes are cut off, and
+    /// [`CutsError::Damaged`] if the checksum does not match.
     pub fn from_bytes(bytes: B) -> Result<Self, CutsError> {
-        let cuts = Self(bytes);
-        let bytes = cuts.as_bytes();
-        let header = make_header(cuts.has_edges(), bytes.len());
-        let whole = bytes.len() >= MIN_BYTES && bytes.starts_with(&header);
-        if whole { Ok(cuts) } else { Err(CutsError::NotAFilter) }
+        Ok(Self { header: Header::read(bytes.as_ref())?, bytes })
     }
 
     /// The filter as bytes to store.
     pub fn as_bytes(&self) -> &[u8] {
-        self.0.as_ref()
+        self.bytes.as_ref().get(..self.header.len).sure()
     }
 
     /// The pieces of a word, in order. None is empty.
@@ -110,25 +113,16 @@ impl<B: AsRef<[u8]>> Cuts<B> {
         let filter = self.filter();
         core::iter::from_fn(move || {
             let &end = filter.piece_ends(word, &mut [0]).first()?;
-            word.split_off(..end)
+            let piece;
+            (piece, word) = word.split_at_checked(end).assured()?;
+            Some(piece)
         })
-    }
-
-    fn has_edges(&self) -> bool {
-        self.as_bytes().get(MAGIC.len()) == Some(&1)
     }
 
     #[inline]
     pub(crate) fn filter(&self) -> Filter<'_> {
-        Filter::new(self.as_bytes().get(HEADER..).unwrap_or_default(), self.has_edges())
+        Filter::new(self.as_bytes().get(HEADER..).sure(), self.header.has_edges)
     }
-}
-
-fn make_header(has_edges: bool, len: usize) -> [u8; HEADER] {
-    bytemuck::must_cast([
-        bytemuck::must_cast([MAGIC, [has_edges.into(), 0, 0, 0]]),
-        (len as u64).to_le_bytes(),
-    ])
 }
 
 impl<B: AsRef<[u8]>> fmt::Debug for Cuts<B> {
@@ -148,12 +142,15 @@ pub enum CutsError {
     },
     /// The bytes are not a whole filter in a format that this release knows.
     NotAFilter,
+    /// The bytes do not match the checksum that was stored with them.
+    Damaged,
 }
 
 impl fmt::Display for CutsError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::BufferTooSmall { min } => write!(f, "a cut filter needs at least {min} bytes"),
+            Self::Damaged => f.write_str("the cut filter is damaged: its checksum does not match"),
             Self::NotAFilter => {
                 f.write_str("the bytes are not a whole cut filter of a known format")
             }

@@ -1,12 +1,11 @@
 //! Plain integers, four tags at a time, for CPUs without vectors.
 
-use super::{Backend, parts};
-use crate::hash::{BLOCK, Block};
+use super::{BLOCK, Backend, Block, parts};
 
 const LOW_BITS: u32 = 0x7F7F_7F7F;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Baseline;
+pub(crate) struct Portable;
 
 /// Collects the top bit of each byte, after `test` has put its answer there.
 #[inline(always)]
@@ -20,17 +19,19 @@ fn gather(tags: &[u8; 16], test: impl Fn(u32) -> u32) -> u16 {
     lanes as u16
 }
 
-impl Baseline {
-    #[cfg_attr(target_os = "none", inline(never))]
-    #[cfg_attr(not(target_os = "none"), inline)]
+impl Portable {
+    /// Bit `n` is the top bit of `tags[n]`.
+    #[cfg_attr(all(vectors, not(test)), expect(dead_code))]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline)]
     pub(crate) fn high_bits(tags: &[u8; 16]) -> u16 {
         gather(tags, |four| four)
     }
 }
 
-impl Backend for Baseline {
-    #[cfg_attr(target_os = "none", inline(never))]
-    #[cfg_attr(not(target_os = "none"), inline)]
+impl Backend for Portable {
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline)]
     fn match_tag(self, tags: &[u8; 16], tag: u8) -> u16 {
         let wanted = u32::from_ne_bytes([tag; 4]);
         gather(tags, |four| {

@@ -2,8 +2,8 @@
 
 use super::*;
 
-fn each_cpu() -> [Cpu; 2] {
-    [Cpu(None), Cpu::detect()]
+fn each_cpu() -> [Cpu; Cpu::KINDS] {
+    core::array::from_fn(Cpu::nth)
 }
 
 fn varied(seed: usize) -> Block {
@@ -20,6 +20,7 @@ fn tags_match_lane_by_lane() {
             (0..16).map(|lane| u16::from(test(tags[lane])) << lane).sum()
         };
         assert_eq!(Baseline::high_bits(&tags), lanes(&|tag| tag >= 0x80));
+        assert_eq!(portable::Portable::high_bits(&tags), Baseline::high_bits(&tags));
         for (cpu, wanted) in each_cpu().into_iter().flat_map(|cpu| edges.map(|tag| (cpu, tag))) {
             assert_eq!(
                 dispatch!(cpu, |backend| backend.match_tag(&tags, wanted)),
@@ -44,17 +45,19 @@ fn the_common_prefix_ends_at_the_first_difference() {
 fn a_masked_block_hashes_like_the_exact_word() {
     for cpu in each_cpu() {
         for len in 0..=BLOCK {
-            let (hasher, block, mask) = (Hasher::new(len as u64), varied(len), mask(len).unwrap());
-            let sum = dispatch!(cpu, |backend| backend.masked_sum(&hasher, &block, mask));
-            assert_eq!(hasher.finish(sum, len), hasher.hash(&block[..len]));
+            let (keys, block) = (bytemuck::must_cast(varied(99)), varied(len));
+            let sum =
+                dispatch!(cpu, |backend| backend.masked_nh(&keys, &block, mask(len).unwrap()));
+            let padded = core::array::from_fn(|at| if at < len { block[at] } else { 0 });
+            assert_eq!(sum, nh(&keys, parts(&padded)));
         }
     }
     assert_eq!(mask(BLOCK + 1), None);
 }
 
-#[cfg(all(target_arch = "x86_64", not(any(miri, feature = "portable"))))]
+#[cfg(x86)]
 #[test]
 fn avx2_is_used_where_the_cpu_has_it() {
     use std::is_x86_feature_detected as has;
-    assert_eq!(Cpu::detect().0.is_some(), has!("avx2") && has!("bmi1") && has!("bmi2"));
+    assert_eq!(x86::Avx2::detect().is_some(), has!("avx2") && has!("bmi1") && has!("bmi2"));
 }

@@ -3,20 +3,20 @@
 use bytemuck::must_cast;
 use wide::u8x16;
 
-use super::Backend;
-use crate::hash::Block;
+use super::{Backend, Block};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Baseline;
+pub(crate) struct Vector;
 
-impl Baseline {
+impl Vector {
+    /// Bit `n` is the top bit of `tags[n]`.
     #[inline(always)]
     pub(crate) fn high_bits(tags: &[u8; 16]) -> u16 {
         u8x16::from_array(*tags).to_bitmask() as u16
     }
 }
 
-impl Backend for Baseline {
+impl Backend for Vector {
     #[inline(always)]
     fn match_tag(self, tags: &[u8; 16], tag: u8) -> u16 {
         u8x16::from_array(*tags).simd_eq(u8x16::splat(tag)).to_bitmask() as u16

@@ -9,8 +9,7 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast;
 
-use super::Backend;
-use crate::hash::{Block, Hasher};
+use super::{Backend, Block};
 
 cpufeatures::new!(features, "avx2", "bmi1", "bmi2");
 
@@ -45,11 +44,11 @@ impl Backend for Avx2 {
     }
 
     #[inline(always)]
-    fn masked_sum(self, hasher: &Hasher, block: &Block, mask: &Block) -> u64 {
+    fn masked_nh(self, keys: &[u32; 8], block: &Block, mask: &Block) -> u64 {
         // SAFETY: `self` proves that the CPU has AVX2.
         unsafe {
             let word = _mm256_and_si256(must_cast(*block), must_cast(*mask));
-            let keyed = _mm256_add_epi32(word, must_cast(hasher.keys));
+            let keyed = _mm256_add_epi32(word, must_cast(*keys));
             let four = _mm256_mul_epu32(keyed, _mm256_srli_epi64::<32>(keyed));
             let two =
                 _mm_add_epi64(_mm256_castsi256_si128(four), _mm256_extracti128_si256::<1>(four));
@@ -67,7 +66,7 @@ impl Backend for Avx2 {
 }
 
 #[inline(always)]
-pub(crate) fn prefetch<T>(address: *const T) {
+pub(super) fn prefetch<T>(address: *const T) {
     // SAFETY: this module is built only for targets with SSE2, and a prefetch of any address,
     // valid or not, neither faults nor reads.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }

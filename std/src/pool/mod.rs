@@ -7,7 +7,7 @@ use std::fmt;
 use std::ops::Range;
 
 pub(crate) use self::scratch::ScratchPool;
-use crate::{DEFAULT_BUDGET, EncodeError, Id, IdSink, OwnedCuts, SizeError, Stats, WordCache};
+use crate::{Cuts, DEFAULT_BUDGET, EncodeError, Id, IdSink, SizeError, Stats, WordCache};
 
 /// The memory limits of a [`Pool`], in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl<I: Id> Pool<I> {
         &self,
         text: impl AsRef<[u8]>,
         spans: impl IntoIterator<Item = Range<usize>>,
-        cuts: &OwnedCuts,
+        cuts: &Cuts<impl AsRef<[u8]>>,
         out: &mut Vec<I>,
         model: impl FnMut(&[u8], &mut IdSink<'_, I>) -> Result<(), E>,
     ) -> Result<(), EncodeError<E>> {

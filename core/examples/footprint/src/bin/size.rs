@@ -35,6 +35,23 @@ fn link_the_api() {
             Cache::encode,
         );
     }
+    // Not measured, but linked to show that it cannot panic either.
+    #[cfg(feature = "rest")]
+    {
+        use wordcache_core::{Borrowed, Cuts};
+        type Filter = Cuts<&'static [u8]>;
+        type Next<T> = core::iter::FromFn<fn() -> Option<T>>;
+        black_box::<fn(&'static mut [u8], Next<&'static [u8]>, Next<char>) -> _>(Cuts::build);
+        black_box::<fn(_) -> _>(Filter::from_bytes);
+        black_box::<fn(&Filter, &[u8], fn(&[u8]))>(|cuts, word, visit| {
+            cuts.pieces(word).for_each(visit);
+        });
+        black_box::<fn(_, _) -> _>(|groups, spill| {
+            Cache::with_buffers(Borrowed::new(groups, spill), black_box(0))
+        });
+        black_box::<fn(_, Next<(&'static [u8], &'static [u16])>)>(Cache::extend);
+        black_box::<fn(_, Next<u16>)>(IdSink::<u16>::extend);
+    }
 }
 
 #[cortex_m_rt::entry]

@@ -1,20 +1,24 @@
 //! The index: 16 tags and their 16 slots in one cache line.
 //!
-//! A lane is live (tag bit 7 set, the slot is a record's place in the spill buffer), empty (tag 0)
-//! or a ghost (the tag and some more hash bits of an evicted word). The slots of empty and ghost
-//! lanes point past every spill buffer, so following any slot gives a whole record or nothing.
+//! A *lane* is one tag with its slot. It is in one of three states:
+//!
+//! - *Live*: the tag has its top bit set, and the slot is the place of a record in the spill buffer.
+//! - *Empty*: the tag is 0.
+//! - A *ghost*: it remembers an evicted word by its tag, less the top bit, and 16 more bits of hash.
+//!
+//! The slots of empty and ghost lanes point past every spill buffer. So following any slot, even
+//! without looking at its tag, gives either the record of a word in the table or nothing.
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::hash::Hash;
+use crate::hash::{Hash, LIVE};
+use crate::no_panic::Invariant;
 use crate::simd::{Backend, Baseline};
 
 pub(crate) const LANES: usize = 16;
 
-/// Slots from here up are not places.
+/// The longest spill buffer. Slots from here up belong to empty and ghost lanes.
 pub(crate) const MAX_SPILL_IDS: usize = 0xFF_0000;
-
-pub(crate) const LIVE: u8 = 0x80;
 
 /// Bytes of index that one word takes.
 pub(crate) const LANE_BYTES: usize = size_of::<Group>() / LANES;
@@ -54,16 +58,18 @@ impl Group {
     pub(crate) fn slot(&self, lane: usize) -> usize {
         // One 4-byte load that starts a byte early, so that the last stays within the line.
         let at = LANES - 1 + 3 * (lane % LANES);
-        let bytes = self.0[at..].first_chunk().unwrap_or(&[0xFF; 4]);
-        (u32::from_le_bytes(*bytes) >> 8) as usize
+        let bytes = self.0.get(at..).and_then(<[u8]>::first_chunk).copied().sure();
+        (u32::from_le_bytes(bytes) >> 8) as usize
     }
 
-    #[cfg_attr(target_os = "none", inline(never))]
-    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline)]
     fn set(&mut self, lane: usize, tag: u8, slot: usize) {
         let lane = lane % LANES;
         self.0[lane] = tag;
-        self.0[LANES + 3 * lane..][..3].copy_from_slice(&slot.to_le_bytes()[..3]);
+        self.0[LANES + 3 * lane] = slot as u8;
+        self.0[LANES + 3 * lane + 1] = (slot >> 8) as u8;
+        self.0[LANES + 3 * lane + 2] = (slot >> 16) as u8;
     }
 
     #[inline]
@@ -83,7 +89,14 @@ impl Group {
             .find(|&lane| self.slot(lane) == ghost_slot(hash))
     }
 
-    /// An empty lane, or else a ghost's, picked by the hash so that no lane's ghosts always lose.
+    /// Empties the lane that remembers evicting the word with this hash.
+    pub(crate) fn forget_ghost(&mut self, hash: Hash) {
+        if let Some(lane) = self.ghost(hash) {
+            self.set(lane, 0, usize::MAX);
+        }
+    }
+
+    /// An empty lane, or else a ghost's. The hash picks the ghost, so that each is equally likely to go.
     #[inline]
     pub(crate) fn free_lane(&self, hash: Hash) -> Option<usize> {
         let empty = Baseline.match_tag(self.tags(), 0);
@@ -106,8 +119,8 @@ pub(crate) struct Lanes(u16);
 impl Iterator for Lanes {
     type Item = usize;
 
-    #[cfg_attr(target_os = "none", inline(never))]
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     fn next(&mut self) -> Option<usize> {
         let lane = (self.0 != 0).then(|| self.0.trailing_zeros() as usize)?;
         self.0 &= self.0 - 1;

@@ -10,6 +10,7 @@
 use bytemuck::{must_cast_slice, must_cast_slice_mut};
 
 use crate::Id;
+use crate::no_panic::copy_to;
 
 /// The longest word that is stored, in bytes. Longer ones go to the model every time.
 ///
@@ -24,7 +25,8 @@ pub(crate) const SHORT_HEADER: usize = 2;
 const LONG_HEADER: usize = 6;
 const LONG: u8 = u8::MAX;
 
-/// Heat counts recent hits, up to this mask.
+/// The bits of a record's second byte that hold its *heat*: its number of recent hits, up to 3.
+/// A record with no heat is *cold*.
 pub(crate) const HEAT: u8 = 0b11;
 pub(crate) const COUNT_SHIFT: u32 = HEAT.count_ones();
 
@@ -36,7 +38,7 @@ pub(crate) struct Record<'a, I> {
     pub(crate) size: usize,
 }
 
-#[cfg_attr(not(target_os = "none"), inline(always))]
+#[cfg_attr(not(small), inline(always))]
 pub(crate) fn read<I: Id>(spill: &[I], at: usize) -> Option<Record<'_, I>> {
     let record = spill.get(at..)?;
     let bytes: &[u8] = must_cast_slice(record);
@@ -79,12 +81,9 @@ pub(crate) fn size<I>(word: &[u8], ids: &[I]) -> Option<usize> {
 pub(crate) fn write<I: Id>(spill: &mut [I], at: usize, word: &[u8], ids: &[I]) -> Option<()> {
     let record = spill.get_mut(at..)?;
     let header = header_len(word.len(), ids.len());
-    record
-        .get_mut(ids_offset::<I>(header, word.len())..)?
-        .get_mut(..ids.len())?
-        .copy_from_slice(ids);
+    copy_to(record, ids_offset::<I>(header, word.len()), ids)?;
     let bytes: &mut [u8] = must_cast_slice_mut(record);
-    bytes.get_mut(header..)?.get_mut(..word.len())?.copy_from_slice(word);
+    copy_to(bytes, header, word)?;
     if header == SHORT_HEADER {
         *bytes.first_chunk_mut()? = [word.len() as u8, (ids.len() as u8) << COUNT_SHIFT];
     } else {
@@ -95,7 +94,7 @@ pub(crate) fn write<I: Id>(spill: &mut [I], at: usize, word: &[u8], ids: &[I]) -
     Some(())
 }
 
-/// Replaces the heat of the record that starts `record` with `change` of it.
+/// Applies `change` to the heat of the record that starts `record`.
 #[inline(always)]
 pub(crate) fn change_heat<I: Id>(record: &mut [I], change: impl FnOnce(u8) -> u8) {
     if let Some(state) = must_cast_slice_mut::<I, u8>(record).get_mut(1) {
@@ -103,7 +102,7 @@ pub(crate) fn change_heat<I: Id>(record: &mut [I], change: impl FnOnce(u8) -> u8
     }
 }
 
-/// Notes a hit.
+/// Records a hit: raises the heat of the record that starts `record`, unless it is at its highest.
 #[inline(always)]
 pub(crate) fn warm<I: Id>(record: &mut [I]) {
     change_heat(record, |heat| heat + u8::from(heat < HEAT));

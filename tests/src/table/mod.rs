@@ -1,43 +1,26 @@
-//! Oracle checks that turn arbitrary bytes into a scenario, run it, and panic on a fault.
-//!
-//! The property tests and the fuzz targets both call them. They are not in the published API: only
-//! this crate's tests and the packages that compile its source a second time can turn them on.
+//! Scenarios for the core. Each turns arbitrary bytes into calls, and panics on a fault.
 
 mod batches;
 mod cuts;
 mod invariants;
 mod operations;
-#[cfg(test)]
-mod properties;
-
-use std::boxed::Box;
-use std::vec::Vec;
 
 use arbitrary::{Result, Unstructured};
+use wordcache_core::hooks::BACKENDS;
+use wordcache_core::{Buffers, Group, Id, RawCache};
 
 pub use self::batches::batches;
 pub use self::cuts::cuts;
 pub use self::operations::{collisions, operations};
-use crate::simd::Cpu;
-use crate::storage::MIN_SPILL_BYTES;
-use crate::{Buffers, Group, Id, RawCache};
+use crate::Reach;
 
-/// What a scenario got to, as evidence that scenarios test something.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Reach {
-    /// A word hit.
-    pub hit: bool,
-    /// A word was evicted.
-    pub eviction: bool,
-    /// The main ring of the spill buffer filled.
-    pub full: bool,
-}
+const MIN_SPILL_BYTES: usize = 128;
 
 impl Reach {
+    /// An eviction counts only once the spill buffer has filled, as records then start to move.
     fn note<I: Id>(&mut self, cache: &Subject<I>) {
         self.hit |= cache.stats().hits > 0;
-        self.eviction |= cache.stats().evictions > 0;
-        self.full |= cache.state.full;
+        self.eviction |= cache.stats().evictions > 0 && cache.is_full();
     }
 }
 
@@ -63,21 +46,17 @@ fn subject<I: Id>(input: &mut Unstructured<'_>, collide: bool) -> Result<Subject
     let groups = input.int_in_range(1..=4)?;
     let extra = input.choose(&[64, 500, 700, 1000, 3000]).copied()?;
     let spill = (MIN_SPILL_BYTES + input.int_in_range(0..=extra)?) / size_of::<I>();
-    let mut buffers =
-        Exact(std::vec![Group::EMPTY; groups].into(), std::vec![I::zeroed(); spill].into());
+    let mut buffers = Exact(vec![Group::EMPTY; groups].into(), vec![I::zeroed(); spill].into());
     let dirt: [u8; 3] = input.arbitrary()?;
     let bytes = bytemuck::cast_slice_mut::<_, u8>(&mut buffers.0);
     let bytes = bytes.iter_mut().chain(bytemuck::cast_slice_mut(&mut buffers.1));
     bytes.zip(dirt.into_iter().cycle()).for_each(|(byte, dirt)| *byte = dirt);
 
     let mut cache = RawCache::with_buffers(buffers, input.arbitrary()?).expect("valid sizes");
-    if input.arbitrary()? {
-        cache.state.cpu = Cpu(None);
-    }
+    cache.use_backend(input.choose_index(BACKENDS)?);
     if collide {
         // Every hash equal; one group and one tag; one group; one tag.
-        cache.state.hasher.keep =
-            *input.choose(&[0, 0xFFFF_FFFF, 0xFF_FFFF_FFFF, !(0xFF << 32)])?;
+        cache.keep_hash_bits(*input.choose(&[0, 0xFFFF_FFFF, 0xFF_FFFF_FFFF, !(0xFF << 32)])?);
     }
     Ok(cache)
 }
@@ -85,7 +64,7 @@ fn subject<I: Id>(input: &mut Unstructured<'_>, collide: bool) -> Result<Subject
 /// A few words that are easy to confuse: each differs from an earlier one only in one byte, its
 /// length or trailing NULs.
 fn confusable_words(input: &mut Unstructured<'_>) -> Result<Vec<Vec<u8>>> {
-    let mut words = std::vec![Vec::new()];
+    let mut words = vec![Vec::new()];
     for _ in 0..input.int_in_range(4..=24)? {
         let mut word = input.choose(&words)?.clone();
         match input.int_in_range(0..=7)? {
@@ -112,7 +91,7 @@ fn ids_for<I: Id>(word: &[u8], salt: u8, count: usize) -> Vec<I> {
     let mix =
         |state: u32, &byte: &u8| (state ^ u32::from(byte)).wrapping_mul(0x0100_0193).rotate_left(7);
     let mut state = word.iter().fold(u32::from(salt) + 1, mix);
-    let mut ids = std::vec![I::zeroed(); count];
+    let mut ids = vec![I::zeroed(); count];
     for byte in bytemuck::cast_slice_mut::<_, u8>(&mut ids) {
         state = mix(state, &1);
         *byte = state as u8;
@@ -122,7 +101,7 @@ fn ids_for<I: Id>(word: &[u8], salt: u8, count: usize) -> Vec<I> {
 
 /// Mostly the few ids of real words, and otherwise a count at an edge of the format.
 fn id_count(choice: u8) -> usize {
-    const EDGES: [usize; 8] = [15, 16, 17, 32, 33, 63, 64, crate::MAX_WORD_IDS + 1];
+    const EDGES: [usize; 8] = [15, 16, 17, 32, 33, 63, 64, wordcache_core::MAX_WORD_IDS + 1];
     let choice = usize::from(choice);
     if choice < 224 { choice % 4 } else { EDGES[choice % 8] }
 }

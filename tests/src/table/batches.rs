@@ -1,13 +1,12 @@
 //! The batch path, against calling the model on every word.
 
-use core::ops::Range;
-use std::boxed::Box;
-use std::vec::Vec;
+use std::ops::Range;
 
 use arbitrary::{Result, Unstructured};
 
-use super::{Reach, confusable_words, id_count, ids_for, invariants, subject};
-use crate::{Batch, EncodeError, Id};
+use super::{confusable_words, id_count, ids_for, invariants, subject};
+use crate::Reach;
+use wordcache_core::{Batch, EncodeError, Id};
 
 /// Arbitrary text and spans, small output buffers, and a model that may fail or flood.
 pub fn batches(data: &[u8]) -> Reach {
@@ -17,7 +16,7 @@ pub fn batches(data: &[u8]) -> Reach {
 }
 
 /// A model whose result depends on the word alone.
-fn model<I: Id>(word: &[u8], failing: Option<u8>) -> core::result::Result<Vec<I>, Vec<u8>> {
+fn model<I: Id>(word: &[u8], failing: Option<u8>) -> std::result::Result<Vec<I>, Vec<u8>> {
     let choice = bytemuck::cast::<_, [u8; 2]>(ids_for::<u16>(word, 1, 1)[0])[0];
     if Some(choice) == failing {
         Err(word.to_vec())
@@ -74,7 +73,7 @@ fn run<I: Id>(input: &mut Unstructured<'_>) -> Result<Reach> {
     let mut reach = Reach::default();
     for room in rooms {
         let room = if room < 128 { room.into() } else { expected.len() + usize::from(room - 128) };
-        let mut out: Box<[I]> = std::vec![I::zeroed(); room].into();
+        let mut out: Box<[I]> = vec![I::zeroed(); room].into();
         let mut batch = Batch::new(&text, spans.iter().cloned());
         let (mut found, mut end) = (Vec::new(), Ok(()));
         while !batch.is_done() && end.is_ok() {
@@ -93,7 +92,7 @@ fn run<I: Id>(input: &mut Unstructured<'_>) -> Result<Reach> {
                 }
                 Err(EncodeError::OutputTooSmall { needed }) => {
                     assert!(needed > out.len());
-                    out = std::vec![I::zeroed(); needed].into();
+                    out = vec![I::zeroed(); needed].into();
                 }
                 Err(error) => end = Err(error),
             }

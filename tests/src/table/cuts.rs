@@ -1,13 +1,12 @@
 //! Cut words against whole ones, under a random small BPE.
 
-use core::convert::Infallible;
-use std::boxed::Box;
-use std::vec::Vec;
+use std::convert::Infallible;
 
 use arbitrary::{Result, Unstructured};
 
-use super::{Reach, invariants, subject};
-use crate::{Batch, Cuts};
+use super::{invariants, subject};
+use crate::Reach;
+use wordcache_core::{Batch, Cuts};
 
 /// Characters of every length, some with bytes in common.
 const ALPHABET: [&str; 12] = ["a", "B", " ", "\u{4}", "ß", "П", "р", "中", "串", "文", "ー", "🙂"];
@@ -126,7 +125,7 @@ impl Bpe {
     }
 }
 
-fn text(input: &mut Unstructured<'_>, chars: usize) -> Result<std::string::String> {
+fn text(input: &mut Unstructured<'_>, chars: usize) -> Result<String> {
     // Varied even when the input has run out.
     let mut state = usize::from(input.arbitrary::<u16>()?);
     let mut next = || {
@@ -143,7 +142,7 @@ pub fn cuts(data: &[u8]) -> Reach {
 
 fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
     let mut cache = subject::<u16>(input, false)?;
-    let buffer: Box<[u8]> = std::vec![0xA5; *input.choose(&[4096, 4096, 333, 48])?].into();
+    let buffer: Box<[u8]> = vec![0xA5; *input.choose(&[4096, 4096, 333, 48])?].into();
     let room = input.int_in_range(0..=200)?;
     let bpe = Bpe::arbitrary(input)?;
     let cuts = Cuts::build(buffer, &bpe.tokens, bpe.uncut()).expect("a large enough buffer");
@@ -161,7 +160,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
         expected.extend(whole);
     }
 
-    let (all, mut out, mut found) = (all.into_boxed_slice(), std::vec![0; room], Vec::new());
+    let (all, mut out, mut found) = (all.into_boxed_slice(), vec![0; room], Vec::new());
     let mut batch = Batch::new(&all, spans);
     batch.with_cuts(&cuts);
     while !batch.is_done() {
@@ -175,7 +174,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
         });
         match result {
             Ok(written) => found.extend_from_slice(&out[..written]),
-            Err(crate::EncodeError::OutputTooSmall { needed }) => out = std::vec![0; needed],
+            Err(wordcache_core::EncodeError::OutputTooSmall { needed }) => out = vec![0; needed],
             Err(error) => panic!("{error}"),
         }
         invariants::check(&cache);

@@ -1,12 +1,12 @@
 //! The calls for one word, against a plain map. A miss is allowed; wrong ids never are.
 
 use std::collections::BTreeMap;
-use std::vec::Vec;
 
 use arbitrary::{Result, Unstructured};
 
-use super::{Reach, Subject, confusable_words, id_count, ids_for, invariants, subject};
-use crate::{EncodeError, Id, Lookup};
+use super::{Subject, confusable_words, id_count, ids_for, invariants, subject};
+use crate::Reach;
+use wordcache_core::{EncodeError, Id, Lookup};
 
 /// A sequence of gets, inserts, overwrites, abandoned inserts and clears.
 pub fn operations(data: &[u8]) -> Reach {
@@ -28,11 +28,14 @@ struct Scenario<I> {
     cache: Subject<I>,
     truth: BTreeMap<Vec<u8>, Vec<I>>,
     reach: Reach,
+    /// The main ring as it was at the last check, unless the table was full or has been cleared.
+    written: Vec<I>,
 }
 
 fn run<I: Id>(input: &mut Unstructured<'_>, collide: bool) -> Result<Reach> {
     let cache = subject::<I>(input, collide)?;
-    let mut scenario = Scenario { cache, truth: BTreeMap::new(), reach: Reach::default() };
+    let mut scenario =
+        Scenario { cache, truth: BTreeMap::new(), reach: Reach::default(), written: Vec::new() };
     let words = confusable_words(input)?;
     for step in 0..=u8::MAX {
         let word = input.choose(&words)?;
@@ -57,6 +60,7 @@ fn run<I: Id>(input: &mut Unstructured<'_>, collide: bool) -> Result<Reach> {
 impl<I: Id> Scenario<I> {
     fn check(&mut self, words: &[Vec<u8>]) {
         invariants::check(&self.cache);
+        invariants::check_nothing_moved(&self.cache, &mut self.written);
         assert_eq!(self.cache.iter().count(), self.cache.stats().entries);
         for (word, ids) in self.cache.iter() {
             assert_eq!(Some(ids), self.truth.get(word).map(Vec::as_slice));
@@ -80,13 +84,14 @@ impl<I: Id> Scenario<I> {
     fn clear(&mut self) {
         self.cache.clear();
         self.truth.clear();
+        self.written.clear();
     }
 
     /// A word is there straight after its insert, unless it was too large and said so.
     fn inserted(&mut self, word: &[u8], ids: Vec<I>, stored: bool) {
         assert_eq!(self.cache.get(word), stored.then_some(&ids[..]));
         let small = word.len() + size_of_val(&ids[..]) + 10
-            <= self.cache.state.probation.capacity() * size_of::<I>();
+            <= self.cache.rings()[1].space.len() * size_of::<I>();
         assert!(stored || !small, "a word under the limit was not stored");
         self.truth.insert(word.to_vec(), ids);
     }
@@ -124,7 +129,7 @@ impl<I: Id> Scenario<I> {
     fn get_or_compute(&mut self, word: &[u8], ids: Vec<I>, room: usize) {
         let present = self.cache.get(word).is_some();
         let fails = room == 20;
-        let mut scratch = std::vec![I::zeroed(); room];
+        let mut scratch = vec![I::zeroed(); room];
         let found = self.cache.get_or_compute(word, &mut scratch, |_, sink| {
             sink.extend(ids.iter().copied());
             if fails { Err(()) } else { Ok(()) }

@@ -24,19 +24,27 @@ impl Ring {
         self.end - self.start
     }
 
-    /// Claims `size` of the free space, if there is that much.
-    #[cfg_attr(target_os = "none", inline(never))]
-    #[cfg_attr(not(target_os = "none"), inline)]
-    pub(crate) fn take(&mut self, size: usize) -> Option<usize> {
-        let free_end = if self.tail < self.lap_end { self.tail } else { self.end };
-        let at = self.head;
-        (size <= free_end - at).then(|| {
-            self.head += size;
-            at
-        })
+    /// Claims `size` of the free space, if there is that much. The new record is the youngest, or
+    /// with `as_oldest` the next to be freed.
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline)]
+    pub(crate) fn take(&mut self, size: usize, as_oldest: bool) -> Option<usize> {
+        if self.tail == self.lap_end {
+            (self.tail, self.lap_end) = (self.end, self.end);
+        }
+        if size > self.tail - self.head {
+            return None;
+        }
+        if as_oldest {
+            self.tail -= size;
+            return Some(self.tail);
+        }
+        self.head += size;
+        Some(self.head - size)
     }
 
-    /// The place of the oldest record, in a ring that holds one. Starts a lap when the last is used up.
+    /// The place of the oldest record, in a ring that holds one. If nothing is left of the last lap,
+    /// this lap becomes the last, and writing starts again at the ring's start.
     #[inline]
     pub(crate) fn oldest(&mut self) -> usize {
         if self.tail == self.lap_end {
