@@ -3,6 +3,7 @@
 mod added;
 mod bpe;
 mod chunks;
+mod parallel;
 mod plan;
 mod private;
 #[cfg(feature = "prompt")]
@@ -15,14 +16,14 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use tokenizers::pipeline::Model;
 use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
 
 use self::added::Added;
 use self::plan::Plan;
-use self::scratch::Scratch;
+use self::scratch::{Scratch, Spares};
 use self::unigram::Endings;
+use crate::fork::Process;
 use crate::pool::ScratchPool;
 use crate::{PoolConfig, PoolStats, SizeError};
 
@@ -45,10 +46,11 @@ pub enum Strategy {
 
 /// A Hugging Face tokenizer that gives the same results sooner. Clones share their caches.
 ///
-/// It dereferences to the wrapped [`Tokenizer`] for decoding and metadata.
+/// It dereferences to the wrapped [`Tokenizer`] for decoding and metadata. To change the
+/// vocabulary, wrap the new tokenizer in a new `HfTokenizer`.
 ///
 /// ```no_run
-/// use tokenizers::EncodeOptions;
+/// use wordcache::tokenizers::{self, EncodeOptions};
 ///
 /// let tokenizer = wordcache::HfTokenizer::new(tokenizers::from_file("tokenizer.json")?);
 /// let mut ids = Vec::new();
@@ -65,6 +67,9 @@ struct Inner {
     endings: Option<Endings>,
     plan: Option<Plan>,
     pool: ScratchPool<u32, Scratch>,
+    spares: Spares,
+    /// The process that wrapped the tokenizer.
+    origin: Process,
 }
 
 impl HfTokenizer {
@@ -88,7 +93,9 @@ impl HfTokenizer {
             Model::Unigram(model) => Some(Endings::of(model)),
             _ => None,
         };
-        Ok(Self(Arc::new(Inner { endings, added: Added::of(&tokenizer), tokenizer, plan, pool })))
+        scratch::build_lazy_tables(&tokenizer);
+        let (added, spares, origin) = (Added::of(&tokenizer), Spares::new(), Process::current());
+        Ok(Self(Arc::new(Inner { tokenizer, added, endings, plan, pool, spares, origin })))
     }
 
     /// Appends the ids of `text` to `out`, on the calling thread. Like [`Tokenizer::encode_into`],
@@ -110,7 +117,10 @@ impl HfTokenizer {
     }
 
     /// Encodes a text, a pair or a batch of either, as [`Tokenizer::encode`] does once waited for.
-    /// A large batch runs on the current rayon pool.
+    ///
+    /// A large batch runs on up to [`max_threads`](tokenizers::parallelism::max_threads) threads:
+    /// those of the current rayon pool when called inside one, and otherwise this crate's own. It
+    /// stays on the calling thread if threads cannot start, or may have been lost in a fork.
     ///
     /// # Errors
     /// The wrapped tokenizer's.
@@ -123,7 +133,11 @@ impl HfTokenizer {
         let pairs: Option<Vec<_>> = inputs.into_iter().map(texts).collect();
         match pairs.filter(|_| self.0.plan.is_some()) {
             Some(pairs) => self.encode_borrowed(&pairs, options),
-            None => self.0.tokenizer.encode(inputs, options).wait(),
+            None => {
+                let sequences = |input| 1 + u64::from(matches!(input, &Input::Pair(..)));
+                self.0.pool.count_uncached(inputs.into_iter().map(sequences).sum());
+                self.0.tokenizer.encode(inputs, options).wait()
+            }
         }
     }
 
@@ -140,11 +154,8 @@ impl HfTokenizer {
             private::post_process(self, options, sequence(a)?, b.map(sequence).transpose()?)
         };
         let bytes: usize = inputs.iter().map(|(a, b)| a.len() + b.map_or(0, str::len)).sum();
-        let mut encodings: Vec<_> = if inputs.len() > 1
-            && bytes >= PARALLEL_BYTES
-            && tokenizers::parallelism::max_threads() > 1
-        {
-            inputs.par_iter().map(one).collect::<Result<_>>()?
+        let mut encodings: Vec<_> = if inputs.len() > 1 && bytes >= PARALLEL_BYTES {
+            parallel::map(inputs, &self.0.origin, one).into_iter().collect::<Result<_>>()?
         } else {
             inputs.iter().map(one).collect::<Result<_>>()?
         };
@@ -158,6 +169,9 @@ impl HfTokenizer {
     }
 
     /// The totals of the caches, over all threads and clones.
+    ///
+    /// Each text that is encoded without a cache is one uncached call, and its words count as
+    /// misses. Under [`Strategy::Uncached`] the words are not counted, and the hit rate stays 0.
     pub fn stats(&self) -> PoolStats {
         self.0.pool.stats()
     }

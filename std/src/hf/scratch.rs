@@ -1,15 +1,21 @@
 //! Their pre-tokenizer and model, with the buffers that a thread keeps for them.
 
-use tokenizers::pipeline::{Model, ModelScratch, PreTokenize, PreTokenizerScratch, Span, Tokenize};
+use tokenizers::pipeline::{
+    Model, ModelScratch, PreTokenize, PreTokenizerScratch, Span, Tokenize, normalize_all,
+};
 use tokenizers::{Result, Token, Tokenizer};
 
 use super::{bpe, private};
+use crate::fork::TryCell;
 
 /// Scratch space grows with its input. It is freed after one that is longer than this.
 const KEEP_BYTES: usize = 256 << 10;
 
 /// The same for the model, which needs far more space for each byte of a word.
 const KEEP_WORD_BYTES: usize = 16 << 10;
+
+/// The most [`Spares`] that are kept. `tokenizers` keeps as many for its own calls.
+const MAX_SPARES: usize = 256;
 
 /// What a thread keeps between calls, beside its cache.
 #[derive(Default)]
@@ -30,6 +36,31 @@ impl Scratch {
             self.model = ModelRunner::default();
         }
     }
+}
+
+/// Scratch space for calls that find every cache busy. Making it anew for each call would cost more
+/// than encoding a short text. There are only as many as such calls have ever run at once.
+pub(super) struct Spares(Box<[TryCell<Box<Scratch>>]>);
+
+impl Spares {
+    pub(super) fn new() -> Self {
+        Self((0..MAX_SPARES).map(|_| TryCell::default()).collect())
+    }
+
+    #[cold]
+    pub(super) fn with<R>(&self, job: impl FnOnce(&mut Scratch) -> R) -> R {
+        match self.0.iter().find_map(TryCell::try_lock) {
+            Some(mut spare) => job(spare.get_or_insert_default()),
+            None => job(&mut Scratch::default()),
+        }
+    }
+}
+
+/// Some normalizers and pre-tokenizers build a table on first use, under a lock that a fork could
+/// leave stuck. This makes that first use now. Any error will come again from a real call.
+pub(super) fn build_lazy_tables(tokenizer: &Tokenizer) {
+    _ = normalize_all(tokenizer.get_normalizers(), "a");
+    _ = Splitter::default().split(tokenizer, "a", true);
 }
 
 /// Their spans hold 32-bit offsets.

@@ -22,17 +22,23 @@ impl Inner {
     ) -> Result<()> {
         let Some(plan) = &self.plan else { return self.encode_uncached(text, options, out) };
         self.pool.with(|cache, scratch| {
-            let Some(scratch) = scratch else { return self.encode_uncached(text, options, out) };
-            let mut run = Run {
-                tokenizer: &self.tokenizer,
-                added: &self.added,
-                endings: self.endings.as_ref(),
-                plain_specials: options.encode_special_tokens,
-                scratch,
+            let mut encode = |scratch: &mut Scratch| {
+                let mut run = Run {
+                    tokenizer: &self.tokenizer,
+                    added: &self.added,
+                    endings: self.endings.as_ref(),
+                    plain_specials: options.encode_special_tokens,
+                    scratch,
+                };
+                let result = run.sequence(plan, cache, text, out);
+                scratch.trim();
+                result
             };
-            let result = run.sequence(plan, cache, text, out);
-            scratch.trim();
-            result
+            match scratch {
+                Some(scratch) => encode(scratch),
+                // Every cache is busy. This one stores nothing, but counts the words as misses.
+                None => self.spares.with(encode),
+            }
         })
     }
 
@@ -42,6 +48,7 @@ impl Inner {
         options: &EncodeOptions,
         out: &mut Vec<u32>,
     ) -> Result<()> {
+        self.pool.count_uncached(1);
         let bare = EncodeOptions::no_specials()
             .without_truncation()
             .with_encode_special_tokens(options.encode_special_tokens);

@@ -1,54 +1,28 @@
 //! One cache for each thread.
 
+mod config;
+mod homes;
 mod scratch;
 mod slots;
+mod stats;
 
 use std::fmt;
 use std::ops::Range;
 
+pub use self::config::PoolConfig;
 pub(crate) use self::scratch::ScratchPool;
-use crate::{Cuts, DEFAULT_BUDGET, EncodeError, Id, IdSink, SizeError, Stats, WordCache};
-
-/// The memory limits of a [`Pool`], in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PoolConfig {
-    /// The size of each cache; 0 turns caching off. The default is [`DEFAULT_BUDGET`].
-    pub cache_budget: usize,
-    /// The cap on all caches together; 0 turns caching off. If it is under `cache_budget`, there
-    /// is one cache of this size. The default has room for two default caches a core.
-    pub total_budget: usize,
-}
-
-impl Default for PoolConfig {
-    fn default() -> Self {
-        let cores = crate::thread::cores();
-        Self {
-            cache_budget: DEFAULT_BUDGET,
-            total_budget: DEFAULT_BUDGET.saturating_mul(2 * cores),
-        }
-    }
-}
-
-/// The totals of a [`Pool`]. Calls still running are not yet in them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PoolStats {
-    /// The sum over all threads. Words of uncached calls count as missed and bypassed.
-    pub words: Stats,
-    /// Caches made so far.
-    pub caches: usize,
-    /// The bytes that those caches take.
-    pub memory: usize,
-    /// Calls that ran without a cache, because all were busy or caching is off.
-    pub uncached_calls: u64,
-}
+pub use self::stats::PoolStats;
+use crate::{Cuts, EncodeError, Id, IdSink, SizeError, WordCache};
 
 /// The caches of one tokenizer, shared by any number of threads.
 ///
 /// A thread gets its own warm cache back on every call, at the cost of one atomic swap, and never
-/// waits. Caches are made on first use and freed with the pool; that of an exited thread goes to
-/// the next new one. Past the [cap](PoolConfig::total_budget), a thread borrows an idle cache or
-/// runs uncached. So does a model that calls back into the pool. The pool starts no threads.
+/// waits. Caches are made on first use and freed with the pool. When a thread exits, its cache goes
+/// to the next new thread.
+///
+/// Once the [total budget](PoolConfig::total_budget) is used up, further threads borrow a cache
+/// that is idle, or run uncached if none is. A model that calls back into the pool also gets
+/// another cache or none. The pool starts no threads, and goes on working in a forked child.
 ///
 /// ```
 /// use std::convert::Infallible;
@@ -69,14 +43,38 @@ pub struct PoolStats {
 /// });
 /// assert!(pool.stats().words.hits >= 4);
 /// ```
+///
+/// # Changing the vocabulary
+///
+/// Keep the pool in one value with its model, and replace that value as a whole. A call that still
+/// has the old model then also has the old pool, so its ids cannot reach the new one.
+///
+/// ```
+/// use std::sync::{Arc, RwLock};
+/// use wordcache::Pool;
+///
+/// struct Tokenizer {
+///     vocabulary: Vec<String>, // your model
+///     pool: Pool,
+/// }
+///
+/// let load = |vocabulary| Arc::new(Tokenizer { vocabulary, pool: Pool::default() });
+/// let current = RwLock::new(load(vec!["old".into()]));
+///
+/// // Each request takes the model and the pool together.
+/// let tokenizer = Arc::clone(&current.read().unwrap());
+///
+/// // A reload replaces them together.
+/// *current.write().unwrap() = load(vec!["new".into()]);
+/// ```
 pub struct Pool<I: Id = u32>(ScratchPool<I, ()>);
 
 impl<I: Id> Pool<I> {
     /// A pool with these limits. It makes no cache yet.
     ///
     /// # Errors
-    /// [`SizeError::BudgetTooSmall`] if a cache would get from 1 byte up to
-    /// [`MIN_BUDGET`](crate::MIN_BUDGET).
+    /// [`SizeError::BudgetTooSmall`] if the smaller of the two budgets is under
+    /// [`MIN_BUDGET`](crate::MIN_BUDGET), but not 0.
     pub fn new(config: PoolConfig) -> Result<Self, SizeError> {
         ScratchPool::new(config).map(Self)
     }
@@ -84,7 +82,7 @@ impl<I: Id> Pool<I> {
     /// [`WordCache::encode`] with this thread's cache.
     ///
     /// # Errors
-    /// The model's, or a bad span. `out` is then as it was.
+    /// If the model fails, or a span is not inside the text. `out` is then unchanged.
     pub fn encode<E>(
         &self,
         text: impl AsRef<[u8]>,
@@ -118,6 +116,10 @@ impl<I: Id> Pool<I> {
 
     /// Forgets every word. A call that starts after this returns sees none of them, on any thread,
     /// nor any word stored by a call that was running meanwhile.
+    ///
+    /// This is not a safe way to change the vocabulary: a thread that took the old model before the
+    /// change can start its call after the `clear`, and store old ids.
+    /// [Replace the pool](Self#changing-the-vocabulary) instead.
     pub fn clear(&self) {
         self.0.clear();
     }
@@ -127,9 +129,9 @@ impl<I: Id> Pool<I> {
         self.0.stats()
     }
 
-    /// Publishes the statistics to the current `metrics` recorder from now on, as
-    /// `PREFIX_word_{hits,misses,evictions,bypassed}_total` and `PREFIX_word_{entries,bytes}`.
-    /// Pools with one prefix add up. Only the first call counts.
+    /// Publishes the statistics to the current recorder of `metrics` 0.25 from now on, as
+    /// `PREFIX_word_{hits,misses,evictions,bypassed,uncached_calls}_total` and
+    /// `PREFIX_word_{entries,bytes}`. Pools with the same prefix add up. A second call does nothing.
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, prefix: &str) -> Self {

@@ -1,85 +1,106 @@
-//! The pool's workings: lending caches, clearing them, and adding up their statistics.
+//! The pool's workings: making caches, lending them and clearing them.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use wordcache_core::Split;
 
 use super::slots::Slots;
+use super::stats::{Counts, Report};
 #[cfg(feature = "metrics")]
-use crate::meter::{Meter, Totals};
-use crate::{Id, PoolConfig, PoolStats, SizeError, Stats, WordCache};
-
-/// More caches than this serve no machine, and an unbounded cap must not size the slot table.
-const MAX_CACHES: usize = 1024;
+use crate::meter::{self, Meter, Totals};
+use crate::thread::{self, Padded};
+use crate::{Id, PoolConfig, PoolStats, SizeError, WordCache};
 
 /// A pool that keeps some scratch space `S` beside each cache.
 pub(crate) struct ScratchPool<I: Id, S> {
-    slots: Slots<(WordCache<I>, S), Published>,
+    slots: Slots<Kept<I, S>>,
+    /// The statistics of the cache in each slot.
+    reports: Box<[Padded<Report>]>,
     split: Split,
-    /// Counts the calls to `clear`. Each cache is emptied when it is next checked out.
+    /// The number of calls to `clear`. That cannot reach a cache that is in use, so it only
+    /// advances this, and a cache from an earlier epoch is emptied when it is next lent.
     epoch: AtomicU64,
-    uncached_calls: AtomicU64,
-    uncached_words: AtomicU64,
+    uncached: Box<Padded<Uncached>>,
     #[cfg(feature = "metrics")]
     meter: Meter,
 }
 
+/// What a slot holds.
+struct Kept<I: Id, S> {
+    cache: WordCache<I>,
+    scratch: S,
+    /// The pool's epoch when the cache was last emptied.
+    epoch: u64,
+}
+
+/// The statistics that belong to none of the pool's caches.
+#[derive(Default)]
+struct Uncached {
+    calls: AtomicU64,
+    words: Counts,
+}
+
 impl<I: Id, S: Default + Send> ScratchPool<I, S> {
     pub(crate) fn new(config: PoolConfig) -> Result<Self, SizeError> {
-        let budget = config.cache_budget.min(config.total_budget);
-        let split = Split::of::<I>(budget)?;
+        let (caches, split) = config.share_out::<I>(thread::cores())?;
         Ok(Self {
-            slots: Slots::new(config.total_budget.checked_div(budget).unwrap_or(0).min(MAX_CACHES)),
+            slots: Slots::new(caches),
+            reports: (0..caches).map(|_| Padded::default()).collect(),
             split,
             epoch: AtomicU64::new(0),
-            uncached_calls: AtomicU64::new(0),
-            uncached_words: AtomicU64::new(0),
+            uncached: Box::default(),
             #[cfg(feature = "metrics")]
             meter: Meter::default(),
         })
     }
 
-    /// Lends a cache and its scratch to `job`, or else an empty cache and no scratch.
+    /// Lends a cache and its scratch to `job`. If none is free, `job` gets a cache that stores
+    /// nothing, and no scratch.
     #[inline]
     pub(crate) fn with<R>(&self, job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R) -> R {
-        let Some((mut slot, published)) = self.slots.checkout() else { return self.uncached(job) };
-        let (cache, scratch) = match &mut *slot {
-            Some(made) => made,
-            empty => self.make(empty, published),
-        };
+        let Some((index, mut slot)) = self.slots.checkout() else { return self.uncached(job) };
+        let kept = slot.get_or_insert_with(|| self.make(index));
         let epoch = self.epoch.load(Acquire);
-        if published.epoch.load(Relaxed) != epoch {
-            cache.clear();
-            published.store(cache.stats());
-            published.epoch.store(epoch, Release);
+        if kept.epoch != epoch {
+            kept.cache.clear();
+            kept.epoch = epoch;
         }
-        let loan = Loan { pool: self, cache, published };
-        job(loan.cache, Some(scratch))
+        let loan = Loan { pool: self, kept, index };
+        job(&mut loan.kept.cache, Some(&mut loan.kept.scratch))
     }
 
+    /// The content for a slot that is empty.
     #[cold]
-    fn make<'a>(
-        &self,
-        slot: &'a mut Option<(WordCache<I>, S)>,
-        published: &Published,
-    ) -> &'a mut (WordCache<I>, S) {
-        let cache = WordCache::with_split(self.split);
-        published.memory.store(cache.memory(), Relaxed);
-        slot.insert((cache, S::default()))
+    fn make(&self, index: usize) -> Kept<I, S> {
+        self.slots.take_inherited(index).unwrap_or_else(|| {
+            let (cache, report) = (WordCache::with_split(self.split), &self.reports[index]);
+            // The slot has counts only if its last cache was lost in a fork. They move aside, so
+            // that the totals do not fall when the new cache reports its own.
+            self.uncached.words.take_from(&report.counts);
+            report.memory.store(cache.memory(), Relaxed);
+            Kept { cache, scratch: S::default(), epoch: self.epoch.load(Acquire) }
+        })
     }
 
     #[cold]
     fn uncached<R>(&self, job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R) -> R {
-        self.uncached_calls.fetch_add(1, Relaxed);
         let mut off = WordCache::with_split(Split { groups: 0, spill: 0 });
         let result = job(&mut off, None);
-        self.uncached_words.fetch_add(off.stats().misses, Relaxed);
+        self.uncached.words.add_uncached(off.stats().misses);
+        self.count_uncached(1);
         result
     }
 }
 
 impl<I: Id, S> ScratchPool<I, S> {
+    /// Counts calls that ran without a cache.
+    pub(crate) fn count_uncached(&self, calls: u64) {
+        let _earlier = self.uncached.calls.fetch_add(calls, Relaxed);
+        #[cfg(feature = "metrics")]
+        self.meter.tick(_earlier + calls, true, || self.totals());
+    }
+
     pub(crate) fn clear(&self) {
         self.epoch.fetch_add(1, Release);
         #[cfg(feature = "metrics")]
@@ -88,24 +109,10 @@ impl<I: Id, S> ScratchPool<I, S> {
 
     pub(crate) fn stats(&self) -> PoolStats {
         let mut total =
-            PoolStats { uncached_calls: self.uncached_calls.load(Relaxed), ..PoolStats::default() };
-        let words = &mut total.words;
-        words.misses = self.uncached_words.load(Relaxed);
-        words.bypassed = words.misses;
+            PoolStats { uncached_calls: self.uncached.calls.load(Relaxed), ..PoolStats::default() };
+        self.uncached.words.add_to(&mut total.words);
         let epoch = self.epoch.load(Acquire);
-        for cache in self.slots.iter().map(|slot| &slot.public) {
-            words.hits += cache.hits.load(Relaxed);
-            words.misses += cache.misses.load(Relaxed);
-            words.evictions += cache.evictions.load(Relaxed);
-            words.bypassed += cache.bypassed.load(Relaxed);
-            if cache.epoch.load(Acquire) == epoch {
-                words.entries += cache.entries.load(Relaxed);
-                words.bytes_used += cache.bytes_used.load(Relaxed);
-            }
-            let memory = cache.memory.load(Relaxed);
-            total.caches += usize::from(memory > 0);
-            total.memory += memory;
-        }
+        self.reports.iter().for_each(|report| report.add_to(&mut total, epoch));
         total
     }
 }
@@ -113,7 +120,7 @@ impl<I: Id, S> ScratchPool<I, S> {
 #[cfg(feature = "metrics")]
 impl<I: Id, S> ScratchPool<I, S> {
     pub(crate) fn start_metrics(&self, prefix: &str) {
-        self.meter.start(&format!("{prefix}_word"), "bypassed");
+        self.meter.start(prefix, &meter::WORD);
     }
 
     pub(crate) fn flush_metrics(&self) {
@@ -121,9 +128,11 @@ impl<I: Id, S> ScratchPool<I, S> {
     }
 
     fn totals(&self) -> Totals {
-        let Stats { hits, misses, evictions, bypassed, entries, bytes_used, .. } =
-            self.stats().words;
-        ([hits, misses, evictions, bypassed], [entries, bytes_used])
+        let PoolStats { words, uncached_calls, .. } = self.stats();
+        Totals {
+            counters: [words.hits, words.misses, words.evictions, words.bypassed, uncached_calls],
+            gauges: [words.entries, words.bytes_used],
+        }
     }
 }
 
@@ -134,54 +143,22 @@ impl<I: Id, S> Drop for ScratchPool<I, S> {
     }
 }
 
-/// A copy of one cache's statistics that any thread may read. Only the cache's holder writes it.
-#[derive(Default)]
-struct Published {
-    /// The pool's epoch when the cache was last emptied.
-    epoch: AtomicU64,
-    hits: AtomicU64,
-    misses: AtomicU64,
-    evictions: AtomicU64,
-    bypassed: AtomicU64,
-    entries: AtomicUsize,
-    bytes_used: AtomicUsize,
-    memory: AtomicUsize,
-    #[cfg(feature = "metrics")]
-    calls: AtomicU64,
-}
-
-impl Published {
-    #[inline]
-    fn store(&self, stats: Stats) {
-        self.hits.store(stats.hits, Relaxed);
-        self.misses.store(stats.misses, Relaxed);
-        self.evictions.store(stats.evictions, Relaxed);
-        self.bypassed.store(stats.bypassed, Relaxed);
-        self.entries.store(stats.entries, Relaxed);
-        self.bytes_used.store(stats.bytes_used, Relaxed);
-    }
-}
-
-/// Publishes a cache's statistics when its job ends, by a panic too.
+/// A cache that is lent to a job. Dropping this updates the cache's report, so that happens even
+/// if the job panics.
 struct Loan<'a, I: Id, S> {
-    #[cfg_attr(not(feature = "metrics"), expect(dead_code))]
     pool: &'a ScratchPool<I, S>,
-    cache: &'a mut WordCache<I>,
-    published: &'a Published,
+    kept: &'a mut Kept<I, S>,
+    index: usize,
 }
 
 impl<I: Id, S> Drop for Loan<'_, I, S> {
     #[inline]
     fn drop(&mut self) {
-        let stats = self.cache.stats();
+        let (stats, report) = (self.kept.cache.stats(), &self.pool.reports[self.index]);
         #[cfg(feature = "metrics")]
-        let (calls, misses) =
-            (self.published.calls.load(Relaxed) + 1, self.published.misses.load(Relaxed));
-        self.published.store(stats);
+        let (calls, missed) = report.count_call(&stats);
+        report.store(stats, self.kept.epoch);
         #[cfg(feature = "metrics")]
-        {
-            self.published.calls.store(calls, Relaxed);
-            self.pool.meter.tick(calls, stats.misses != misses, || self.pool.totals());
-        }
+        self.pool.meter.tick(calls, missed, || self.pool.totals());
     }
 }

@@ -1,92 +1,54 @@
 //! A fixed number of values, each lent to one thread at a time, and mostly to the same one.
 
-use std::cell::Cell;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use try_lock::Locked;
 
-use thread_local::ThreadLocal;
-use try_lock::{Locked, TryLock};
+use super::homes::Homes;
+use crate::fork::{PerProcess, TryCell};
+use crate::thread::Padded;
 
-use crate::thread;
+/// A row of *slots*: places for one `T` each, which start empty.
+///
+/// A forked child gets a new row, because slots that other threads held at the fork would stay
+/// locked for ever. It moves each value that was idle into the new row when it first needs it.
+pub(super) struct Slots<T>(PerProcess<Row<T>>);
 
-thread_local! {
-    /// Dropped when the thread exits, which frees its slots for adoption.
-    static ALIVE: Arc<()> = Arc::new(());
+struct Row<T> {
+    slots: Box<[Padded<TryCell<T>>]>,
+    homes: Homes,
 }
 
-/// A value, and what other threads may read about it meanwhile. Aligned against false sharing.
-#[repr(align(128))]
-pub(super) struct Slot<T, P> {
-    value: TryLock<Option<T>>,
-    pub(super) public: P,
-}
-
-#[derive(Clone, Copy)]
-struct Home {
-    /// A new thread may inherit the `ThreadLocal` entry of one that exited.
-    thread: u64,
-    slot: usize,
-}
-
-pub(super) struct Slots<T, P> {
-    slots: Box<[Slot<T, P>]>,
-    homes: ThreadLocal<Cell<Option<Home>>>,
-    /// The thread that each claimed slot belongs to. Locked only on a thread's first visit.
-    owners: Mutex<Vec<Weak<()>>>,
-}
-
-impl<T, P: Default> Slots<T, P> {
+impl<T> Slots<T> {
     pub(super) fn new(count: usize) -> Self {
-        let slots = (0..count).map(|_| Slot { value: TryLock::new(None), public: P::default() });
-        Self { slots: slots.collect(), homes: ThreadLocal::new(), owners: Mutex::default() }
+        Self(PerProcess::new(Row::new(count)))
     }
 
-    /// This thread's slot, or else any idle one. Never waits for one.
+    /// Locks this thread's usual slot, or else any idle one, and returns it with its index.
+    /// Returns `None` at once if all are in use.
     #[inline]
-    pub(super) fn checkout(&self) -> Option<(Locked<'_, Option<T>>, &P)> {
-        let home = match self.homes.get().and_then(Cell::get) {
-            Some(home) if home.thread == thread::number() => home.slot,
-            _ => self.settle(),
-        };
-        self.slots.get(home)?.try_take().or_else(|| self.borrow(home))
+    pub(super) fn checkout(&self) -> Option<(usize, Locked<'_, Option<T>>)> {
+        let row = self.0.get_or_inherit(|parent| Row::new(parent.slots.len()));
+        let home = row.homes.get();
+        row.try_lock(home).or_else(|| row.try_others(home))
     }
 
-    /// Gives a new thread the slot of one that exited, or else a new slot, or else one to share.
-    #[cold]
-    fn settle(&self) -> usize {
-        let thread = thread::number();
-        let shared = thread as usize % self.slots.len().max(1);
-        // A thread that is already exiting must not register anything.
-        let Ok(alive) = ALIVE.try_with(Arc::downgrade) else { return shared };
-        let mut owners = self.owners.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = match owners.iter().position(|owner| owner.strong_count() == 0) {
-            Some(orphan) => {
-                owners[orphan] = alive;
-                orphan
-            }
-            None if owners.len() < self.slots.len() => {
-                owners.push(alive);
-                owners.len() - 1
-            }
-            None => shared,
-        };
-        self.homes.get_or_default().set(Some(Home { thread, slot }));
-        slot
-    }
-
-    #[cold]
-    fn borrow(&self, home: usize) -> Option<(Locked<'_, Option<T>>, &P)> {
-        let (before, after) = self.slots.split_at(home);
-        after.iter().chain(before).find_map(Slot::try_take)
-    }
-
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Slot<T, P>> {
-        self.slots.iter()
+    /// In a forked child, takes the value that an ancestor left idle in this slot.
+    pub(super) fn take_inherited(&self, index: usize) -> Option<T> {
+        self.0.inherited().find_map(|row| row.try_lock(index)?.1.take())
     }
 }
 
-impl<T, P> Slot<T, P> {
+impl<T> Row<T> {
+    fn new(count: usize) -> Self {
+        Self { slots: (0..count).map(|_| Padded::default()).collect(), homes: Homes::new(count) }
+    }
+
     #[inline]
-    fn try_take(&self) -> Option<(Locked<'_, Option<T>>, &P)> {
-        Some((self.value.try_lock()?, &self.public))
+    fn try_lock(&self, index: usize) -> Option<(usize, Locked<'_, Option<T>>)> {
+        Some((index, self.slots.get(index)?.try_lock()?))
+    }
+
+    #[cold]
+    fn try_others(&self, home: usize) -> Option<(usize, Locked<'_, Option<T>>)> {
+        (home + 1..self.slots.len()).chain(0..home).find_map(|index| self.try_lock(index))
     }
 }

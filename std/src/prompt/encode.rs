@@ -9,7 +9,8 @@ use std::sync::Arc;
 pub trait Encode {
     /// The whole result, with whatever it carries: ids, strings, offsets, masks.
     type Encoding;
-    /// Everything besides the input that changes the result, or `()`.
+    /// Everything besides the input that changes the result, or `()`. The cache compares options
+    /// while it holds a lock, so their `Eq` must not call the cache.
     type Options: Clone + Eq;
     /// Why an input could not be encoded.
     type Error;
@@ -17,10 +18,11 @@ pub trait Encode {
     /// Encodes one input.
     ///
     /// # Errors
-    /// Any. An error is never cached.
+    /// Whatever the tokenizer reports. An error is never cached.
     fn encode(&self, input: &str, options: &Self::Options) -> Result<Self::Encoding, Self::Error>;
 
-    /// The bytes that a result holds on the heap, spare capacity included.
+    /// The bytes that a result holds on the heap, spare capacity included. The cache's limit on
+    /// bytes is only as exact as this.
     fn heap_size(&self, encoding: &Self::Encoding) -> usize;
 
     /// Whether each result of a batch is what [`encode`](Self::encode) gives for that input alone.
@@ -44,11 +46,13 @@ pub trait Encode {
         0
     }
 
-    /// Hashes the options, which are compared in full either way. The default hashes nothing. Write
-    /// it if one input may come with many different options, or looking it up will try each.
+    /// Adds the options to an input's hash. This only affects speed, as options are always compared
+    /// in full. The default adds nothing, so a lookup compares with every entry for the same input.
+    /// Override it if one input may come with many different options.
     fn hash_options(&self, _options: &Self::Options, _hasher: &mut dyn Hasher) {}
 }
 
+/// Implements `Encode` for pointers to a tokenizer, by passing every call on.
 macro_rules! through_pointer {
     ($($pointer:ty),*) => {$(
         impl<T: Encode + ?Sized> Encode for $pointer {

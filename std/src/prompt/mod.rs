@@ -2,7 +2,7 @@
 
 mod config;
 mod encode;
-mod store;
+mod results;
 #[cfg(test)]
 mod tests;
 
@@ -11,13 +11,16 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use self::config::Layout;
 pub use self::config::{PromptConfig, PromptConfigError};
 pub use self::encode::Encode;
-use self::store::{Permit, Query, Store};
+use self::results::{Query, Results};
 #[cfg(feature = "metrics")]
-use crate::meter::{Meter, Totals};
-use crate::thread;
+use crate::meter::{self, Meter, Totals};
+use crate::store::{Limits, Permit};
+use crate::thread::{self, Padded};
+
+/// A cache gets at most one [`Tally`] for this many bytes of its limit, so they take under 1% of it.
+const BYTES_PER_TALLY: usize = 16 << 10;
 
 /// What a [`CachedTokenizer`] has done since it was made, and what it holds now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,9 +32,10 @@ pub struct PromptStats {
     pub misses: u64,
     /// Entries dropped to make room.
     pub evictions: u64,
-    /// Results that were not stored because of [`PromptConfig::max_entry_bytes`].
+    /// Results that were not stored because they were over [`PromptConfig::max_entry_bytes`], or
+    /// would not fit even in an empty cache.
     pub oversized: u64,
-    /// Entries held now, with those that other threads are adding or dropping at this moment.
+    /// Entries held now.
     pub entries: usize,
     /// The bytes of those entries.
     pub bytes: usize,
@@ -48,8 +52,8 @@ impl PromptStats {
 ///
 /// Clones are cheap and share the cache. A result is shared too, and outlives eviction and
 /// [`clear`](Self::clear); [`Arc::unwrap_or_clone`] makes an owned copy. No lock is held while
-/// tokenizing, so racing misses each compute and none waits. It dereferences to the wrapped
-/// tokenizer for decoding and metadata.
+/// tokenizing, so threads that miss on the same input each compute it, and none waits for another.
+/// It dereferences to the wrapped tokenizer for decoding and metadata.
 ///
 /// ```
 /// use wordcache::{CachedTokenizer, Encode};
@@ -82,17 +86,16 @@ pub struct CachedTokenizer<T: Encode>(Arc<Shared<T>>);
 struct Shared<T: Encode> {
     tokenizer: T,
     /// `None` if the cache is off.
-    store: Option<Store<T::Options, T::Encoding>>,
-    max_entry_bytes: usize,
-    /// A power of two of them.
-    tallies: Box<[Tally]>,
+    results: Option<Results<T::Options, T::Encoding>>,
+    /// Each thread counts in the one that its number selects. The length is a power of two.
+    tallies: Box<[Padded<Tally>]>,
     #[cfg(feature = "metrics")]
     meter: Meter,
 }
 
-/// Counts on cache lines of their own, which a thread shares with few others or none.
+/// The counts of one thread, or of a few. With a single set, every hit on every core would write to
+/// the same cache line.
 #[derive(Default)]
-#[repr(align(128))]
 struct Tally {
     hits: AtomicU64,
     misses: AtomicU64,
@@ -118,18 +121,24 @@ impl<T: Encode> CachedTokenizer<T> {
         config: PromptConfig,
         cores: usize,
     ) -> Result<Self, PromptConfigError> {
+        let tallies = (4 * cores).next_power_of_two();
+        let tallies = 1 << tallies.min(config.max_bytes / BYTES_PER_TALLY).max(1).ilog2();
+        // What we allocate here comes out of `max_bytes` too, apart from the tokenizer itself.
+        let shared = size_of::<(usize, usize, Shared<T>)>() - size_of::<T>();
+        let bytes = config.max_bytes.saturating_sub(shared + tallies * size_of::<Padded<Tally>>());
+        let limits = Limits { entries: config.max_entries, bytes };
         Ok(Self(Arc::new(Shared {
             tokenizer,
-            store: Layout::of(config, cores)?.map(Store::new),
-            max_entry_bytes: config.max_entry_bytes,
-            tallies: (0..(4 * cores).next_power_of_two()).map(|_| Tally::default()).collect(),
+            results: config.is_on()?.then(|| Results::new(limits, config.max_entry_bytes, cores)),
+            tallies: (0..tallies).map(|_| Padded::default()).collect(),
             #[cfg(feature = "metrics")]
             meter: Meter::default(),
         })))
     }
 
     /// The stored result, if there is one. This never tokenizes, so an async server can call it
-    /// inline, and send only a miss to a blocking thread. `encode` counts that miss.
+    /// inline, and send only a miss to a blocking thread. A miss is not counted here, but by the
+    /// `encode` that follows.
     #[inline]
     pub fn get(&self, input: &str, options: &T::Options) -> Option<Arc<T::Encoding>> {
         self.0.lookup(input, options).ok()
@@ -138,7 +147,7 @@ impl<T: Encode> CachedTokenizer<T> {
     /// The result for `input`, from the cache or else from the tokenizer.
     ///
     /// # Errors
-    /// The tokenizer's.
+    /// If the tokenizer fails. Its error is not cached.
     #[inline]
     pub fn encode(&self, input: &str, options: &T::Options) -> Result<Arc<T::Encoding>, T::Error> {
         self.0.lookup(input, options).or_else(|query| {
@@ -153,7 +162,7 @@ impl<T: Encode> CachedTokenizer<T> {
     /// [depend on each other](Encode::batch_is_independent).
     ///
     /// # Errors
-    /// The tokenizer's.
+    /// If the tokenizer fails. Its error is not cached.
     ///
     /// # Panics
     /// If the tokenizer does not return one result for each input.
@@ -190,8 +199,10 @@ impl<T: Encode> CachedTokenizer<T> {
 
     /// Forgets every result. One that is being computed meanwhile is returned, but not stored.
     /// This does not reach a word cache inside the wrapped tokenizer.
+    ///
+    /// To change the vocabulary, make a new `CachedTokenizer` around the new tokenizer instead.
     pub fn clear(&self) {
-        self.0.store.iter().for_each(Store::clear);
+        self.0.results.iter().for_each(Results::clear);
         #[cfg(feature = "metrics")]
         self.flush_metrics();
     }
@@ -201,13 +212,13 @@ impl<T: Encode> CachedTokenizer<T> {
         self.0.stats()
     }
 
-    /// Publishes the statistics to the current `metrics` recorder from now on, as
+    /// Publishes the statistics to the current recorder of `metrics` 0.25 from now on, as
     /// `PREFIX_prompt_{hits,misses,evictions,oversized}_total` and `PREFIX_prompt_{entries,bytes}`.
-    /// Caches with one prefix add up. Only the first call counts.
+    /// Caches with the same prefix add up. A second call does nothing.
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, prefix: &str) -> Self {
-        self.0.meter.start(&format!("{prefix}_prompt"), "oversized");
+        self.0.meter.start(prefix, &meter::PROMPT);
         self
     }
 
@@ -220,50 +231,50 @@ impl<T: Encode> CachedTokenizer<T> {
 }
 
 impl<T: Encode> Shared<T> {
-    /// The stored result, or else the key to store one under.
+    /// The stored result, or else the query to store one under, which is `None` if the cache is off.
     #[inline]
     fn lookup<'a>(
         &self,
         input: &'a str,
         options: &'a T::Options,
     ) -> Result<Arc<T::Encoding>, Option<Query<'a, T::Options>>> {
-        let store = self.store.as_ref().ok_or(None)?;
+        let results = self.results.as_ref().ok_or(None)?;
         let query =
-            store.query(input, options, |hasher| self.tokenizer.hash_options(options, hasher));
-        let result = store.get(&query).ok_or(Some(query))?;
+            results.query(input, options, |hasher| self.tokenizer.hash_options(options, hasher));
+        let result = results.get(&query).ok_or(Some(query))?;
         self.tick(self.tally().hits.fetch_add(1, Relaxed) + 1, false);
         Ok(result)
     }
 
     #[inline]
     fn tally(&self) -> &Tally {
-        &self.tallies[thread::number() as usize & (self.tallies.len() - 1)]
+        &self.tallies[thread::number() & (self.tallies.len() - 1)]
     }
 
+    /// Counts misses that are about to go to the tokenizer, and takes the permit to store them.
     fn begin(&self, misses: usize) -> Option<Permit> {
         self.tally().misses.fetch_add(misses as u64, Relaxed);
-        self.store.as_ref().map(Store::permit)
+        self.results.as_ref().map(Results::permit)
     }
 
+    /// Makes a fresh result shareable, and stores it if `place` says where.
     fn finish(
         &self,
         place: Option<(Permit, Query<'_, T::Options>)>,
         encoding: T::Encoding,
     ) -> Arc<T::Encoding> {
         let result = Arc::new(encoding);
-        if let (Some(store), Some((permit, query))) = (&self.store, place) {
+        if let (Some(results), Some((permit, query))) = (&self.results, place) {
             let options = self.tokenizer.options_heap_size(query.options);
             let heap = self.tokenizer.heap_size(&result).saturating_add(options);
-            let bytes = Store::<_, T::Encoding>::entry_bytes(&query, heap);
-            if bytes <= self.max_entry_bytes {
-                store.insert(permit, &query, Arc::clone(&result), bytes);
-            } else {
+            if results.insert(permit, &query, &result, heap).is_err() {
                 self.tally().oversized.fetch_add(1, Relaxed);
             }
         }
         result
     }
 
+    /// Lets the meter publish, if there is one and it is due.
     #[inline]
     fn tick(&self, _hits: u64, _missed: bool) {
         #[cfg(feature = "metrics")]
@@ -277,9 +288,9 @@ impl<T: Encode> Shared<T> {
             stats.misses += tally.misses.load(Relaxed);
             stats.oversized += tally.oversized.load(Relaxed);
         }
-        if let Some(store) = &self.store {
-            stats.evictions = store.evictions.load(Relaxed);
-            (stats.entries, stats.bytes) = store.size();
+        if let Some(usage) = self.results.as_ref().map(Results::usage) {
+            (stats.entries, stats.bytes) = (usage.entries, usage.bytes);
+            stats.evictions = usage.evictions;
         }
         stats
     }
@@ -287,7 +298,7 @@ impl<T: Encode> Shared<T> {
     #[cfg(feature = "metrics")]
     fn totals(&self) -> Totals {
         let PromptStats { hits, misses, evictions, oversized, entries, bytes } = self.stats();
-        ([hits, misses, evictions, oversized], [entries, bytes])
+        Totals { counters: [hits, misses, evictions, oversized, 0], gauges: [entries, bytes] }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What needs the cache's insides: forced collisions, and a core count other than this machine's.
+//! Tests that need private access: forced collisions, and a core count other than this machine's.
 
 use super::*;
 
@@ -26,7 +26,7 @@ impl Encode for Echo {
 #[test]
 fn with_every_hash_equal_each_prompt_keeps_its_own_result() {
     let mut cache = CachedTokenizer::new(Echo);
-    Arc::get_mut(&mut cache.0).unwrap().store.as_mut().unwrap().collide = true;
+    Arc::get_mut(&mut cache.0).unwrap().results.as_mut().unwrap().collide = true;
     for _ in 0..2 {
         for (input, size) in
             ["", "\0", "a", "a\0", "b"].into_iter().flat_map(|input| [(input, 1), (input, 2)])
@@ -55,7 +55,10 @@ fn the_largest_entry_is_stored_and_the_limits_hold_on_any_core_count() {
         let config = PromptConfig { max_entries, max_bytes, max_entry_bytes };
         let cache = CachedTokenizer::for_cores(Echo, config, cores).unwrap();
         cache.encode("00000", &0).unwrap();
-        let largest = max_entry_bytes - cache.stats().bytes;
+        // No entry can take the room of the cache's fixed parts.
+        let beside_fixed_parts = max_bytes - max_bytes / 50 - 1200;
+        let [largest, limit] = [max_entry_bytes.min(beside_fixed_parts), max_entry_bytes]
+            .map(|bytes| bytes - cache.stats().bytes);
         for n in 1..12_000 {
             let (input, size) =
                 (format!("{n:05}"), if n % 50 == 0 && n < 2000 { largest } else { n % 3000 });
@@ -64,7 +67,7 @@ fn the_largest_entry_is_stored_and_the_limits_hold_on_any_core_count() {
             assert!(cache.stats().entries <= max_entries && cache.stats().bytes <= max_bytes);
         }
         let before = cache.stats();
-        cache.encode("large", &(largest + 1)).unwrap();
+        cache.encode("large", &(limit + 1)).unwrap();
         assert_eq!(
             cache.stats(),
             PromptStats { misses: before.misses + 1, oversized: 1, ..before }
