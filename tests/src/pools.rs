@@ -17,7 +17,12 @@ pub fn check(data: &[u8]) -> Reach {
 
 fn tokenizer(input: &mut Unstructured<'_>, vocabulary: u32) -> Result<Tokenizer> {
     let budget = input.int_in_range(MIN_BUDGET..=2048)?;
-    Ok(Tokenizer { pool: toy::pool(budget, *input.choose(&[1, 2, 3, 0])?), vocabulary })
+    // Re-entry runs out of caches in a capped pool, and never in the other kind.
+    let pool = match *input.choose(&[4, 1, 2, 0])? {
+        4 => toy::pool(budget, 4),
+        caches => toy::capped(caches),
+    };
+    Ok(Tokenizer { pool, vocabulary })
 }
 
 fn run(input: &mut Unstructured<'_>) -> Result<Reach> {

@@ -87,7 +87,7 @@ pub fn check(data: &[u8]) -> Reach {
 }
 
 fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
-    let max_bytes = 6000 - input.int_in_range(0..=5800)?;
+    let max_bytes = 7000 - input.int_in_range(0..=6800)?;
     let config = PromptConfig {
         max_entries: (input.int_in_range(1..=9)?) % 9,
         max_bytes,

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use wordcache::{IdSink, Pool, PoolConfig};
+use wordcache::{IdSink, MIN_BUDGET, Pool, PoolConfig};
 
 /// The spans of the words between spaces.
 pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -39,9 +39,20 @@ pub fn misses(pool: &Pool, vocabulary: u32, text: &str) -> usize {
     calls
 }
 
-/// A pool of at most `caches` caches.
+/// The number of cores that a pool shares its total budget among.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// A pool with room for `caches` caches of exactly this size, or for one a core if that is more.
 pub fn pool(cache_budget: usize, caches: usize) -> Pool {
-    Pool::new(PoolConfig { cache_budget, total_budget: cache_budget * caches })
+    Pool::new(PoolConfig { cache_budget, total_budget: cache_budget * caches.max(cores()) })
+        .expect("valid limits")
+}
+
+/// A pool with room for exactly `caches` caches on any machine, as they are too small to divide.
+pub fn capped(caches: usize) -> Pool {
+    Pool::new(PoolConfig { cache_budget: MIN_BUDGET, total_budget: MIN_BUDGET * caches })
         .expect("valid limits")
 }
 

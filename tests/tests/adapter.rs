@@ -1,8 +1,8 @@
 //! The adapter on small tokenizers built here. Random ones are in `scenarios`.
 
 use serde_json::{Value, json};
-use tokenizers::{DecodeOptions, EncodeOptions, Tokenizer};
-use wordcache::{DEFAULT_BUDGET, HfTokenizer, Strategy};
+use wordcache::tokenizers::{self, DecodeOptions, EncodeOptions, Tokenizer};
+use wordcache::{DEFAULT_BUDGET, HfTokenizer, MIN_BUDGET, PoolConfig, Strategy};
 use wordcache_tests::hf::random::*;
 use wordcache_tests::hf::text::Awkward;
 use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, wrap};
@@ -123,4 +123,43 @@ fn tokens_written_as_themselves_in_a_byte_level_vocabulary_keep_their_ids() {
             assert_same_ids(&tokenizer, "文中\n文", &EncodeOptions::default());
         }
     }
+}
+
+#[test]
+fn calls_that_find_every_cache_busy_count_as_misses() {
+    let config = PoolConfig { cache_budget: MIN_BUDGET, total_budget: MIN_BUDGET };
+    let [bpe, ..] = bpe_shapes();
+    for file in [bpe, word_piece(json!({"type": "Lowercase"}))] {
+        let tokenizer = HfTokenizer::with_config(load(&file), config).unwrap();
+        let (text, mut calls) = (" a".repeat(5000), 0);
+        // Four threads share one cache, until some have found it busy.
+        while tokenizer.stats().uncached_calls == 0 {
+            std::thread::scope(|scope| {
+                for _ in 0..4 {
+                    scope.spawn(|| assert_same_ids(&tokenizer, &text, &EncodeOptions::default()));
+                }
+            });
+            calls += 4;
+            assert!(calls < 100_000, "the threads never overlapped");
+        }
+        let stats = tokenizer.stats();
+        assert_eq!(stats.words.hits + stats.words.misses, calls * 5000);
+        assert_eq!(stats.words.misses, 1 + stats.uncached_calls * 5000);
+    }
+}
+
+#[test]
+fn calls_are_counted_when_caching_is_off() {
+    let (tokenizer, options) = (wrap(&load(&bpe_shapes()[0]), 0), EncodeOptions::default());
+    tokenizer.encode_into("a", &options, &mut Vec::new()).unwrap();
+    tokenizer.encode(vec!["a", "b"], &options).unwrap();
+    tokenizer.encode(("a", "b"), &options).unwrap();
+    assert_eq!((tokenizer.stats().uncached_calls, tokenizer.stats().words.hit_rate()), (5, 0.0));
+}
+
+#[test]
+fn a_split_that_needs_the_regex_engine_works() {
+    let bloom = byte_level_split(r" ?[^(\s|[.,!?…。，、।۔،])]+");
+    let tokenizer = HfTokenizer::new(load(&file(vec![], bloom, bpe_of(&WORDS, true))));
+    assert_eq!(misses(&tokenizer, " the the"), 1);
 }

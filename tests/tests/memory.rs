@@ -6,7 +6,7 @@ use std::thread;
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use tokenizers::EncodeOptions;
-use wordcache::{CachedTokenizer, WordCache};
+use wordcache::{CachedTokenizer, PromptConfig, WordCache};
 use wordcache_tests::hf::{self, random};
 use wordcache_tests::prompts::{Options, Rich};
 use wordcache_tests::toy;
@@ -32,6 +32,7 @@ fn memory_is_bounded_and_returned() {
     a_thousand_threads_leave_a_pool_at_a_fixed_size();
     the_adapter_keeps_nothing_of_a_large_input();
     the_prompt_cache_reports_its_bytes_and_hits_without_allocating();
+    the_prompt_cache_stays_under_max_bytes_as_its_prompts_change_size();
 }
 
 fn a_cache_allocates_its_budget_and_nothing_later() {
@@ -109,5 +110,28 @@ fn the_prompt_cache_reports_its_bytes_and_hits_without_allocating() {
                 && cache.get(&last, &Options::default()).is_some()
         );
         assert_eq!(allocations(), before);
+    }
+}
+
+fn the_prompt_cache_stays_under_max_bytes_as_its_prompts_change_size() {
+    for (max_entries, max_bytes) in [(10_000, 1 << 20), (usize::MAX, 4 << 20), (100, 20_000)] {
+        let config = PromptConfig { max_entries, max_bytes, max_entry_bytes: max_bytes };
+        let before = live_bytes();
+        let cache = CachedTokenizer::with_config(Rich::default(), config).unwrap();
+        let empty = live_bytes();
+        for (length, prompts) in [(1, 60_000), (2000, 3000), (max_bytes / 30, 99), (1, 30_000)] {
+            for n in 0..prompts {
+                drop(cache.encode(&format!("{n}{}", "x".repeat(length)), &Options::default()));
+                assert!(live_bytes() - before <= max_bytes, "{config:?} at {length} bytes");
+            }
+            assert!(live_bytes() - before > max_bytes / 10 * 8, "the limit is also used");
+        }
+        // The largest entries, up to and past what fits beside the cache's fixed parts.
+        for length in (max_bytes / 2 - max_bytes / 20..max_bytes / 2).step_by(max_bytes / 5000) {
+            drop(cache.encode(&"x".repeat(length), &Options::default()));
+            assert!(live_bytes() - before <= max_bytes, "{config:?} at {length} bytes");
+        }
+        cache.clear();
+        assert_eq!(live_bytes(), empty);
     }
 }

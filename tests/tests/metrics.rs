@@ -1,8 +1,10 @@
 //! Published metrics, read back from a Prometheus recorder.
 
 use std::thread;
+use std::time::Duration;
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use metrics_util::MetricKindMask;
 use wordcache::{CachedTokenizer, PromptConfig};
 use wordcache_tests::prompts::{Options, Rich};
 use wordcache_tests::toy;
@@ -91,4 +93,65 @@ fn hits_are_published_without_a_flush() {
     let (handle, cache) = recorded(|| CachedTokenizer::new(Rich::default()).with_metrics("app"));
     (0..300).for_each(|_| drop(cache.encode("secret", &Options::default())));
     assert_eq!(read(&handle, "app_prompt")[..3], [256, 1, 1]);
+}
+
+#[test]
+fn metrics_come_back_after_the_exporter_drops_them_as_idle() {
+    let timeout = Duration::from_millis(20);
+    let recorder =
+        PrometheusBuilder::new().idle_timeout(MetricKindMask::ALL, Some(timeout)).build_recorder();
+    let handle = recorder.handle();
+    let expire = || {
+        while handle.render().contains("app_") {
+            thread::sleep(timeout);
+        }
+    };
+    metrics::with_local_recorder(&recorder, || {
+        let caches = [(); 2].map(|()| CachedTokenizer::new(Rich::default()).with_metrics("app"));
+        let pool = toy::pool(4096, 1).with_metrics("app");
+        for cache in &caches {
+            cache.encode("secret", &Options::default()).unwrap();
+            cache.flush_metrics();
+        }
+        toy::misses(&pool, 1, "a b");
+        let bytes = caches[0].stats().bytes;
+
+        // Counters start again from 0. Gauges are whole, with the share of a cache that stays idle.
+        expire();
+        (0..256).for_each(|_| drop(caches[0].encode("secret", &Options::default())));
+        assert_eq!(read(&handle, "app_prompt"), [256, 0, 2, 2 * bytes]);
+        expire();
+        toy::misses(&pool, 1, "a c");
+        assert_eq!(read(&handle, "app_word"), [1, 1, 3, pool.stats().words.bytes_used]);
+        expire();
+        caches[1].flush_metrics();
+        assert_eq!(read(&handle, "app_prompt"), [0, 0, 2, 2 * bytes]);
+        expire();
+        caches[1].clear();
+        assert_eq!(read(&handle, "app_prompt"), [0, 0, 1, bytes]);
+    });
+}
+
+#[test]
+fn every_metric_has_a_description_and_a_unit() {
+    let recorder = metrics_util::debugging::DebuggingRecorder::new();
+    metrics::with_local_recorder(&recorder, || {
+        drop(CachedTokenizer::new(Rich::default()).with_metrics("app"));
+        drop(toy::capped(1).with_metrics("app"));
+    });
+    let metrics = recorder.snapshotter().snapshot().into_vec();
+    assert_eq!(metrics.len(), 13);
+    for (key, unit, description, _) in metrics {
+        let is_bytes = key.key().name().ends_with("_bytes");
+        assert_eq!(unit, Some(if is_bytes { metrics::Unit::Bytes } else { metrics::Unit::Count }));
+        assert!(description.is_some(), "{key:?}");
+    }
+}
+
+#[test]
+fn uncached_calls_are_published_without_a_flush() {
+    let (handle, pool) = recorded(|| toy::capped(0).with_metrics("app"));
+    (0..256).for_each(|_| _ = toy::misses(&pool, 1, "a b"));
+    assert_eq!(read(&handle, "app_word"), [0, 512, 0, 0]);
+    assert!(handle.render().contains("app_word_uncached_calls_total 256\n"));
 }

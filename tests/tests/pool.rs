@@ -2,12 +2,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::{Arc, Barrier, mpsc};
+use std::sync::{Arc, Barrier, RwLock, mpsc};
 use std::thread;
 
 use rayon::prelude::*;
 use wordcache::{EncodeError, MIN_BUDGET, Pool, PoolConfig, SizeError, WordCache};
-use wordcache_tests::toy::{self, misses, numbers, pool};
+use wordcache_tests::toy::{self, capped, cores, misses, numbers, pool};
 
 const BUDGET: usize = 64 << 10;
 
@@ -122,7 +122,7 @@ fn an_exited_threads_cache_is_reused_warm() {
 fn a_parked_thread_holds_up_no_other() {
     let roomy = pool(BUDGET, 2);
     while_parked(&roomy, 1, || assert_eq!(misses(&roomy, 1, "a a"), 1));
-    let capped = pool(BUDGET, 1);
+    let capped = capped(1);
     while_parked(&capped, 1, || assert_eq!(misses(&capped, 1, "a a"), 2));
     assert_eq!(capped.stats().uncached_calls, 1);
     assert_eq!(misses(&capped, 1, "parked"), 0, "the idle cache is borrowed");
@@ -143,7 +143,7 @@ fn clear_reaches_idle_caches_and_calls_in_flight() {
 
 #[test]
 fn a_panicking_model_leaves_the_pool_warm_and_the_output_whole() {
-    let (pool, mut out) = (pool(BUDGET, 1), vec![7]);
+    let (pool, mut out) = (capped(1), vec![7]);
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         pool.encode("a boom", toy::spans("a boom"), &mut out, |word, ids| {
             toy::model(1, word, ids).inspect(|()| assert_ne!(word, b"boom"))
@@ -156,15 +156,15 @@ fn a_panicking_model_leaves_the_pool_warm_and_the_output_whole() {
 
 #[test]
 fn five_hundred_and_twelve_threads_stay_under_the_cap() {
-    let (pool, barrier, text) = (pool(BUDGET, 4), Barrier::new(512), numbers(0..50));
+    let (pool, barrier, text) = (capped(4), Barrier::new(512), numbers(0..5));
     thread::scope(|scope| {
         for _ in 0..512 {
             scope.spawn(|| (barrier.wait(), misses(&pool, 1, &text), barrier.wait()));
         }
     });
     let stats = pool.stats();
-    assert_eq!((stats.memory, stats.words.hits + stats.words.misses), (4 * BUDGET, 512 * 50));
-    assert_eq!(stats.words.misses, (4 + stats.uncached_calls) * 50);
+    assert_eq!((stats.memory, stats.words.hits + stats.words.misses), (4 * MIN_BUDGET, 512 * 5));
+    assert_eq!(stats.words.misses, (4 + stats.uncached_calls) * 5);
 }
 
 #[test]
@@ -180,7 +180,12 @@ fn rayon_workers_share_a_pool() {
 /// current during its call, but never from one whose `clear` had returned before the call.
 #[test]
 fn sixteen_threads_agree_with_an_oracle_through_concurrent_clears() {
-    let pool = pool(4096, 6);
+    // With caches to spare on a large machine, and with too few on any.
+    agree_through_concurrent_clears(&pool(4096, 6));
+    agree_through_concurrent_clears(&capped(6));
+}
+
+fn agree_through_concurrent_clears(pool: &Pool) {
     let (current, cleared) = (AtomicU32::new(0), AtomicU32::new(0));
     let work = |thread: usize| {
         for round in 0..1500 {
@@ -189,7 +194,8 @@ fn sixteen_threads_agree_with_an_oracle_through_concurrent_clears() {
                 pool.clear();
                 cleared.fetch_max(next, SeqCst);
             }
-            let text = numbers(thread * 5 + round % 70..thread * 5 + round % 70 + 150);
+            let first = thread * 5 + round % 70;
+            let text = format!("a a {}", numbers(first..first + 148));
             let (oldest, mut out) = (cleared.load(SeqCst), Vec::new());
             let model = |word: &[u8], ids: &mut wordcache::IdSink<'_, u32>| {
                 toy::model(current.load(SeqCst), word, ids)
@@ -203,4 +209,69 @@ fn sixteen_threads_agree_with_an_oracle_through_concurrent_clears() {
     let words = pool.stats().words;
     assert_eq!(words.hits + words.misses, 16 * 1500 * 150);
     assert!(words.hits > 0 && words.evictions > 0);
+}
+
+#[test]
+fn large_budgets_leave_no_core_without_a_cache() {
+    /// Holds `count` caches at once, as that many busy threads would.
+    fn hold(pool: &Pool, count: usize) {
+        if count > 0 {
+            pool.with(|_| hold(pool, count - 1));
+        }
+    }
+    for config in [
+        PoolConfig { cache_budget: 32 << 20, ..Default::default() },
+        PoolConfig { cache_budget: 1 << 30, total_budget: 1 << 30 },
+        PoolConfig { cache_budget: usize::MAX, total_budget: MIN_BUDGET * cores() },
+    ] {
+        let pool = Pool::new(config).unwrap();
+        hold(&pool, cores());
+        let stats = pool.stats();
+        assert_eq!((stats.caches, stats.uncached_calls), (cores(), 0), "{config:?}");
+        assert!(stats.memory <= config.total_budget);
+    }
+}
+
+#[test]
+fn a_pool_works_while_its_thread_exits() {
+    struct Farewell(Arc<Pool>);
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            misses(&self.0, 1, "a");
+        }
+    }
+    thread_local!(static FAREWELL: std::cell::Cell<Option<Farewell>> = const { std::cell::Cell::new(None) });
+    let pool = Arc::new(capped(1));
+    let handle = Arc::clone(&pool);
+    let thread = thread::spawn(move || {
+        FAREWELL.set(Some(Farewell(Arc::clone(&handle))));
+        misses(&handle, 1, "a");
+    });
+    thread.join().unwrap();
+    assert_eq!(pool.stats().words.hits, 1);
+}
+
+/// The documented way to change a vocabulary. `misses` checks each id against the model in hand.
+#[test]
+fn replacing_the_pool_with_the_model_keeps_old_ids_out() {
+    struct Tokenizer {
+        vocabulary: u32,
+        pool: Pool,
+    }
+    let load = |vocabulary| Arc::new(Tokenizer { vocabulary, pool: pool(4096, 4) });
+    let current = RwLock::new(load(0));
+    let take = || Arc::clone(&current.read().unwrap());
+    let encode = |tokenizer: &Tokenizer| misses(&tokenizer.pool, tokenizer.vocabulary, "a b");
+
+    // A request takes the old model before the change, and encodes after it.
+    let late = take();
+    *current.write().unwrap() = load(1);
+    assert_eq!([encode(&late), encode(&take()), encode(&take())], [2, 2, 0]);
+
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..5000).for_each(|_| _ = encode(&take())));
+        }
+        (2..200).for_each(|vocabulary| *current.write().unwrap() = load(vocabulary));
+    });
 }

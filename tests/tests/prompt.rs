@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::thread;
 
@@ -268,4 +268,102 @@ fn it_works_while_its_thread_exits() {
     });
     thread.join().unwrap();
     assert_eq!(cache.stats().hits, 1);
+}
+
+#[test]
+fn a_full_cache_admits_a_new_working_set_by_its_third_pass() {
+    let default = PromptConfig::default();
+    let by_bytes = PromptConfig { max_entries: usize::MAX, max_bytes: 2 << 20, ..default };
+    // What came before: one-off prompts, a set that was all hot, and one that was partly hot.
+    let pasts: [&[_]; 3] =
+        [&[(0..50_000, 1)], &[(0..10_000, 9)], &[(0..10_000, 1), (8500..10_000, 9)]];
+    for (config, past) in [default, by_bytes].into_iter().flat_map(|c| pasts.map(|past| (c, past)))
+    {
+        for percent_of_capacity in [90, 100] {
+            let cache = CachedTokenizer::with_config(Rich::default(), config).unwrap();
+            let pass = |prompts: std::ops::Range<usize>| {
+                let before = cache.stats().hits;
+                prompts.for_each(|n| drop(cache.encode(&format!("{n:06}"), &PLAIN)));
+                (cache.stats().hits - before) as usize
+            };
+            for (prompts, passes) in past {
+                (0..*passes).for_each(|_| _ = pass(prompts.clone()));
+            }
+            let size = cache.stats().entries * percent_of_capacity / 100;
+            let hits = [(); 3].map(|()| pass(100_000..100_000 + size));
+            assert!(size > 3000 && hits[2] == size, "{hits:?} of {size} after {past:?}");
+        }
+    }
+}
+
+/// Serves as options and as a result. Comparing or dropping one panics while the flag is set.
+#[derive(Clone)]
+struct Touchy<'a>(&'a AtomicBool);
+
+impl Eq for Touchy<'_> {}
+
+impl PartialEq for Touchy<'_> {
+    fn eq(&self, _: &Self) -> bool {
+        assert!(!self.0.load(SeqCst), "in `Eq`");
+        true
+    }
+}
+
+impl Drop for Touchy<'_> {
+    fn drop(&mut self) {
+        assert!(!self.0.load(SeqCst), "in `Drop`");
+    }
+}
+
+/// Its results are [`Touchy`] with this flag.
+struct MakesTouchy<'a>(&'a AtomicBool);
+
+impl<'a> Encode for MakesTouchy<'a> {
+    type Encoding = Touchy<'a>;
+    type Options = Touchy<'a>;
+    type Error = Infallible;
+
+    fn encode(&self, _: &str, _: &Touchy<'a>) -> Result<Touchy<'a>, Infallible> {
+        Ok(Touchy(self.0))
+    }
+
+    fn heap_size(&self, _: &Touchy<'a>) -> usize {
+        0
+    }
+
+    fn batch_is_independent(&self, _: &Touchy<'a>) -> bool {
+        true
+    }
+}
+
+#[test]
+fn a_panic_in_eq_or_drop_breaks_nothing() {
+    let (in_results, in_options) = (AtomicBool::new(false), AtomicBool::new(false));
+    let config = PromptConfig { max_entries: 4, ..Default::default() };
+    let cache = CachedTokenizer::with_config(MakesTouchy(&in_results), config).unwrap();
+    let options = Touchy(&in_options);
+    let encode = |input: &str| drop(cache.encode(input, &options));
+    let fill = || {
+        cache.clear();
+        ["a", "b", "c", "d"].into_iter().for_each(encode);
+        assert!(["a", "b", "c", "d"].iter().all(|input| cache.get(input, &options).is_some()));
+        (cache.stats().entries, cache.stats().bytes)
+    };
+    let full = fill();
+    let (hit, evict, clear) = (|| encode("a"), || encode("e"), || cache.clear());
+    let cases: [(_, &dyn Fn(), _); 5] = [
+        (&in_options, &hit, full),
+        (&in_options, &evict, full),
+        (&in_results, &evict, full),
+        (&in_options, &clear, (0, 0)),
+        (&in_results, &clear, (0, 0)),
+    ];
+    for (flag, call, left) in cases {
+        flag.store(true, SeqCst);
+        assert!(catch_unwind(AssertUnwindSafe(call)).is_err());
+        flag.store(false, SeqCst);
+        assert_eq!((cache.stats().entries, cache.stats().bytes), left);
+        encode("f");
+        assert!(cache.get("f", &options).is_some() && fill() == full);
+    }
 }

@@ -14,11 +14,11 @@ use wordcache::{HfTokenizer, PoolConfig};
 
 use crate::Reach;
 
-/// Wraps a tokenizer with one cache of this size.
+/// Wraps a tokenizer with one cache of this size for each core.
 pub fn wrap(tokenizer: &Tokenizer, budget: usize) -> HfTokenizer {
     HfTokenizer::with_config(
         tokenizer.clone(),
-        PoolConfig { cache_budget: budget, total_budget: budget },
+        PoolConfig { cache_budget: budget, total_budget: budget * crate::toy::cores() },
     )
     .expect("a valid budget")
 }
