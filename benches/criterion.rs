@@ -1,4 +1,5 @@
-//! Criterion benchmarks: `WORDCACHE_CORPUS=FOLDER cargo bench --bench criterion [-- FILTER]`.
+//! Criterion benchmarks:
+//! `WORDCACHE_CORPUS=FOLDER cargo bench --all-features --bench criterion [-- FILTER]`.
 
 use anyhow::Result;
 use criterion::{Criterion, Throughput};

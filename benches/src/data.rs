@@ -73,7 +73,10 @@ pub fn tokenizer_file(name: &str) -> Result<PathBuf> {
                 .context(format!("no {name}.json in WORDCACHE_TOKENIZERS"));
         }
     };
-    wordcache_hub::tokenizer_file(&format!("{owner}/{name}"))
+    #[cfg(feature = "hub")]
+    return wordcache_examples::tokenizer_file(&format!("{owner}/{name}"));
+    #[cfg(not(feature = "hub"))]
+    anyhow::bail!("downloading {owner}/{name} needs the feature `hub`");
 }
 
 /// Loads a tokenizer afresh, with its own caches cold.

@@ -12,7 +12,7 @@ use wordcache_examples::{Contest, Job};
 #[derive(Parser)]
 #[command(name = "hf_encode")]
 struct Args {
-    /// A tokenizer.json, or the name of a public model on huggingface.co
+    /// A tokenizer.json, its folder, or the name of a Hugging Face model (see HF_TOKEN, HF_HOME and HF_ENDPOINT)
     #[arg(long, value_name = "PATH_OR_HUB_NAME")]
     tokenizer: String,
     #[command(flatten)]
@@ -42,7 +42,7 @@ impl Contest for Wrapped {
 fn main() -> ExitCode {
     let Args { tokenizer: name, job } = Args::parse();
     wordcache_examples::run(|| {
-        let loaded = tokenizers::from_file(wordcache_hub::tokenizer_file(&name)?);
+        let loaded = tokenizers::from_file(wordcache_examples::tokenizer_file(&name)?);
         let loaded = loaded
             .map_err(|error| anyhow!("{error}"))
             .with_context(|| format!("cannot load the tokenizer {name:?}"))?;

@@ -11,12 +11,13 @@ use wordcache::{DEFAULT_BUDGET, Strategy};
 use wordcache_tests::hf::text::Awkward;
 use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, options, wrap};
 
-const PUBLIC: [(&str, Strategy); 6] = [
+const PUBLIC: [(&str, Strategy); 7] = [
     ("openai-community/gpt2", Strategy::CutWords),
     ("HuggingFaceTB/SmolLM2-135M-Instruct", Strategy::CutWords),
     ("google-bert/bert-base-uncased", Strategy::Chunks),
     ("google-bert/bert-base-multilingual-cased", Strategy::Chunks),
     ("google-t5/t5-small", Strategy::Chunks),
+    ("google/flan-t5-small", Strategy::Words),
     ("FacebookAI/xlm-roberta-base", Strategy::Chunks),
 ];
 
@@ -50,8 +51,9 @@ fn texts() -> Vec<String> {
 
 #[test]
 fn real_tokenizers_agree_cold_warm_and_with_a_tiny_budget() {
-    let public = PUBLIC
-        .map(|(name, strategy)| (wordcache_hub::tokenizer_file(name).unwrap(), Some(strategy)));
+    let public = PUBLIC.map(|(name, strategy)| {
+        (wordcache_examples::tokenizer_file(name).unwrap(), Some(strategy))
+    });
     let local = files("WORDCACHE_TOKENIZERS", "json").into_iter().map(|file| (file, None));
     let texts = texts();
     let choices: Vec<u8> =
