@@ -6,15 +6,15 @@ mod o200k;
 use std::convert::Infallible;
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use serde::Deserialize;
+use serde_json::Value;
 use wordcache::{CachedTokenizer, Encode, Pool};
-use wordcache_examples::{own_files, read_text};
+use wordcache_examples::Source;
 
 use self::o200k::O200k;
 
@@ -25,8 +25,8 @@ const RETRY_EVERY: usize = 5;
 #[derive(Parser)]
 #[command(name = "replay")]
 struct Args {
-    /// JSON Lines of {"messages": [{"role": ..., "content": ...}]} [default: made from the repository's text]
-    file: Option<PathBuf>,
+    /// JSON Lines or a JSON array of {"messages": [{"role": ..., "content": ...}]}, or - for standard input [default: made from the repository's text]
+    file: Option<Source>,
     /// Threads that send requests
     #[arg(long, default_value = "4")]
     threads: NonZeroUsize,
@@ -41,7 +41,37 @@ struct Conversation {
 struct Message {
     role: String,
     /// Absent or null in a tool call.
-    content: Option<String>,
+    content: Option<Content>,
+}
+
+/// The text of a message. Of an array of parts, that is its text parts with nothing between them.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+struct Content(String);
+
+impl TryFrom<Value> for Content {
+    type Error = &'static str;
+
+    fn try_from(content: Value) -> Result<Self, Self::Error> {
+        match content {
+            Value::String(text) => Ok(Self(text)),
+            Value::Array(parts) => parts.iter().map(text_of).collect::<Result<_, _>>().map(Self),
+            _ => Err("`content` must be a string, an array of parts or null"),
+        }
+    }
+}
+
+/// The text of one part of a message, which is empty for an image, a tool call and the like.
+fn text_of(part: &Value) -> Result<&str, &'static str> {
+    match (part, part["type"].as_str(), &part["text"]) {
+        (Value::String(text), ..)
+        | (_, None | Some("text" | "input_text" | "output_text"), Value::String(text)) => Ok(text),
+        (_, Some("text" | "input_text" | "output_text"), _) => {
+            Err("a text part of `content` must have a string in `text`")
+        }
+        (Value::Object(_), ..) => Ok(""),
+        _ => Err("a part of `content` must be an object or a string"),
+    }
 }
 
 impl Encode for O200k {
@@ -62,26 +92,30 @@ impl Encode for O200k {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<Conversation>> {
-    let text = read_text(path)?;
-    let conversations =
-        serde_json::Deserializer::from_str(text.trim_start_matches('\u{FEFF}')).into_iter();
-    conversations
+fn read(source: &Source) -> Result<Vec<Conversation>> {
+    let text = source.read()?;
+    let text = text.trim_start_matches('\u{FEFF}');
+    if text.trim_start().starts_with('[') {
+        return serde_json::from_str(text)
+            .with_context(|| format!("{source} is not a JSON array of conversations"));
+    }
+    serde_json::Deserializer::from_str(text)
+        .into_iter()
         .collect::<Result<_, _>>()
-        .with_context(|| format!("{path:?} is not JSON Lines of conversations"))
+        .with_context(|| format!("{source} is not JSON Lines of conversations"))
 }
 
 /// Each file's paragraphs, as turns.
 fn generate() -> Result<Vec<Conversation>> {
-    let conversation = |path: &PathBuf| {
-        let (text, roles) = (read_text(path)?, ["user", "assistant"].into_iter().cycle());
+    let conversation = |source: &Source| {
+        let (text, roles) = (source.read()?, ["user", "assistant"].into_iter().cycle());
         let message = |(content, role): (&str, &str)| Message {
             role: role.into(),
-            content: Some(content.into()),
+            content: Some(Content(content.into())),
         };
         Ok(Conversation { messages: text.split("\n\n").zip(roles).map(message).collect() })
     };
-    own_files()?.iter().map(conversation).collect()
+    Source::defaults()?.iter().map(conversation).collect()
 }
 
 fn replay<'a>(
@@ -92,7 +126,7 @@ fn replay<'a>(
     for conversation in conversations {
         let mut prompt = String::new();
         for Message { role, content } in &conversation.messages {
-            prompt += &format!("{role}: {}\n", content.as_deref().unwrap_or_default());
+            prompt += &format!("{role}: {}\n", content.as_ref().map_or("", |content| &content.0));
             requests += 1;
             for _ in 0..if requests % RETRY_EVERY == 0 { 2 } else { 1 } {
                 let Ok(_ids) = tokenizer.encode(&prompt, &());
@@ -104,7 +138,7 @@ fn replay<'a>(
 fn main() -> ExitCode {
     let Args { file, threads } = Args::parse();
     wordcache_examples::run(|| {
-        let conversations = file.as_deref().map_or_else(generate, read)?;
+        let conversations = file.as_ref().map_or_else(generate, read)?;
         let prometheus = PrometheusBuilder::new().install_recorder()?;
         let words = O200k::new(Pool::default().with_metrics("router"));
         let tokenizer = CachedTokenizer::new(words).with_metrics("router");

@@ -1,9 +1,57 @@
 //! Finding and reading texts.
 
-use std::fs;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
 
 use anyhow::{Context, Result};
+
+/// A text that the command line names: a file, or standard input for `-`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// Standard input, which can be read only once.
+    Stdin,
+    /// The file at this path.
+    File(PathBuf),
+}
+
+impl Source {
+    /// The repository's own files, for when the user names none. It says so on standard error,
+    /// because the user may have meant the example to read a pipe.
+    pub fn defaults() -> Result<Vec<Self>> {
+        let files = own_files()?;
+        eprintln!(
+            "no file named: reading {} files of the repository's own text (name - for standard input)",
+            files.len()
+        );
+        Ok(files.into_iter().map(Self::File).collect())
+    }
+
+    /// The whole text, exactly as it is.
+    pub fn read(&self) -> Result<String> {
+        match self {
+            Self::Stdin => {
+                io::read_to_string(io::stdin()).context("cannot read standard input as UTF-8 text")
+            }
+            Self::File(path) => read_text(path),
+        }
+    }
+}
+
+impl From<OsString> for Source {
+    fn from(argument: OsString) -> Self {
+        if argument == "-" { Self::Stdin } else { Self::File(argument.into()) }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stdin => f.write_str("standard input"),
+            Self::File(path) => write!(f, "{path:?}"),
+        }
+    }
+}
 
 /// A UTF-8 file exactly as it is, byte-order mark and line ends included.
 pub fn read_text(path: &Path) -> Result<String> {

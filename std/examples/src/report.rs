@@ -1,14 +1,13 @@
 //! Encoding files with and without the cache, and saying how it went.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use wordcache::PoolStats;
 
-use crate::{own_files, read_text};
+use crate::Source;
 
 /// The arguments of an encoding example.
 #[derive(clap::Args)]
@@ -16,9 +15,9 @@ pub struct Job {
     /// Print only the ids: one line a file, separated by spaces
     #[arg(long)]
     ids: bool,
-    /// UTF-8 text files [default: the repository's own text]
+    /// UTF-8 text files, or - for standard input [default: the repository's own text]
     #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
+    files: Vec<Source>,
 }
 
 /// One tokenizer, with and without the cache.
@@ -53,22 +52,23 @@ fn timed<T>(total: &mut Duration, job: impl FnOnce() -> T) -> T {
 impl Job {
     /// Encodes every file both ways, checks that the ids agree, and prints them or a report.
     pub fn report(self, contest: &impl Contest) -> Result<()> {
-        let files = if self.files.is_empty() { own_files()? } else { self.files };
+        let files = if self.files.is_empty() { Source::defaults()? } else { self.files };
+        ensure!(
+            files.iter().filter(|&file| *file == Source::Stdin).count() <= 1,
+            "standard input can be read only once, but - is named more than once"
+        );
         let mut out = BufWriter::new(io::stdout().lock());
         let [mut uncached, mut first, mut repeat] = [Duration::ZERO; 3];
         let (mut bytes, mut count, mut hits, mut misses) = (0, 0, 0, 0);
         // Keeps either side's one-off set-up out of the timings.
         contest.cached(" ").and(contest.uncached(" "))?;
-        for path in &files {
-            let text = read_text(path)?;
-            let failed = || format!("cannot encode {path:?}");
+        for file in &files {
+            let text = file.read()?;
+            let failed = || format!("cannot encode {file}");
             let expected = timed(&mut uncached, || contest.uncached(&text)).with_context(failed)?;
             let pass = |total| -> Result<()> {
                 let ids = timed(total, || contest.cached(&text)).with_context(failed)?;
-                ensure!(
-                    ids == expected,
-                    "the cached ids of {path:?} differ from the uncached ones"
-                );
+                ensure!(ids == expected, "the cached ids of {file} differ from the uncached ones");
                 Ok(())
             };
             let before = contest.stats().words;
