@@ -1,5 +1,6 @@
 //! The adapter against the tokenizer that it wraps.
 
+pub mod charsmap;
 pub mod random;
 pub mod text;
 

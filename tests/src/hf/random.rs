@@ -3,6 +3,7 @@
 use arbitrary::{Result, Unstructured};
 use serde_json::{Map, Value, json};
 
+use super::charsmap::precompiled;
 use super::text::LETTERS;
 
 /// The split of cl100k and Llama 3.
@@ -38,7 +39,7 @@ pub fn tokenizer(input: &mut Unstructured<'_>) -> Result<Value> {
     let (normalizers, pre_tokenizer) = (normalizers(input)?, pre_tokenizer(input)?);
     let (added_tokens, post_processor) = (added_tokens(input)?, post_processor(input)?);
     let limited = input.int_in_range(0..=3)? == 3;
-    let mut file = match input.int_in_range(0..=8)? {
+    let mut file = match input.int_in_range(0..=11)? {
         0..=2 => {
             let gpt2 = json!({"type": "ByteLevel", "add_prefix_space": input.arbitrary::<bool>()?, "trim_offsets": true, "use_regex": input.arbitrary::<bool>()?});
             let split = input.choose(&[gpt2, byte_level_split(CL100K_SPLIT)])?.clone();
@@ -51,7 +52,13 @@ pub fn tokenizer(input: &mut Unstructured<'_>) -> Result<Value> {
             file(vec![bert], json!({"type": "BertPreTokenizer"}), word_piece(input)?)
         }
         6 => file(normalizers, pre_tokenizer, word_piece(input)?),
-        _ => file(normalizers, pre_tokenizer, unigram(input)?),
+        7 | 8 => file(normalizers, pre_tokenizer, unigram(input)?),
+        // The shape of T5, XLM-RoBERTa and ALBERT: a character map, with other steps around it.
+        _ => {
+            let mut normalizers = normalizers;
+            normalizers.insert(input.int_in_range(0..=normalizers.len())?, character_map(input)?);
+            file(normalizers, pre_tokenizer, unigram(input)?)
+        }
     };
     (file["added_tokens"], file["post_processor"]) = (added_tokens, post_processor);
     if limited {
@@ -74,7 +81,49 @@ fn normalizers(input: &mut Unstructured<'_>) -> Result<Vec<Value>> {
         replace("String", "-", " "),
         replace("String", "b", ""),
     ]);
-    (0..input.int_in_range(0..=2)?).map(|_| input.choose(&all).cloned()).collect()
+    let normalizer = |input: &mut Unstructured<'_>| match input.int_in_range(0..=7)? {
+        7 => character_map(input),
+        _ => input.choose(&all).cloned(),
+    };
+    (0..input.int_in_range(0..=2)?).map(|_| normalizer(input)).collect()
+}
+
+/// Replacements like those of SentencePiece's default map.
+#[rustfmt::skip]
+pub const REALISTIC_MAP: &[(&str, &str)] = &[
+    // White space becomes a space.
+    ("\t", " "), ("\n", " "), ("\r", " "), ("\u{C}", " "), ("\u{A0}", " "), ("\u{2003}", " "), ("\u{2028}", " "),
+    ("\u{3000}", " "), ("\u{200B}", " "), ("\u{FEFF}", " "), ("\u{FFFD}", " "), ("▁", " "),
+    // Controls are removed.
+    ("\u{4}", ""), ("\u{B}", ""), ("\u{13}", ""), ("\u{1C}", ""), ("\u{7F}", ""),
+    // Compatibility forms and composition, as in NFKC.
+    ("Ａ", "A"), ("ſ", "s"), ("ﬁ", "fi"), ("，", ","), ("\u{B4}", " \u{301}"), ("\u{FDFA}", "صلى الله عليه وسلم"),
+    ("\u{FF76}", "カ"), ("\u{FF9E}", "\u{3099}"), ("a\u{301}", "á"), ("A\u{308}", "Ä"), ("=\u{338}", "≠"),
+];
+
+/// Keys and replacements that no real map has, and that break the independence of words.
+///
+/// U+0301 joins the grapheme before it, and U+0600 joins the one after it, even if that is a space.
+#[rustfmt::skip]
+const HOSTILE_KEYS: &[&str] = &[
+    " ", " ", "\t", "\n", "\r", "\r\n", " \u{301}", " \u{308}", "\u{600} ", "\u{6DD} ", "\u{D4E} ", "\u{110BD} ",
+    "\u{600}", "\u{301}", "a b", "a ", "a", "b", "-", "▁",
+];
+const HOSTILE_REPLACEMENTS: &[&str] = &[
+    "", "", " ", "  ", "\n", "a", "b ", " b", "a b", "▁", "\u{301}", "\u{301} ", "\u{600}", "<s>",
+];
+
+/// A `Precompiled` normalizer: part of the realistic map, and half the time some hostile pairs.
+fn character_map(input: &mut Unstructured<'_>) -> Result<Value> {
+    let omitted: u32 = input.arbitrary()?;
+    let kept = REALISTIC_MAP.iter().enumerate().filter(|(index, _)| omitted >> index & 1 == 0);
+    let mut pairs: Vec<_> = kept.map(|(_, &pair)| pair).collect();
+    if input.arbitrary()? {
+        for _ in 0..input.int_in_range(1..=6)? {
+            pairs.push((*input.choose(HOSTILE_KEYS)?, *input.choose(HOSTILE_REPLACEMENTS)?));
+        }
+    }
+    Ok(precompiled(&pairs))
 }
 
 fn pre_tokenizer(input: &mut Unstructured<'_>) -> Result<Value> {

@@ -1,0 +1,76 @@
+//! The adapter on tokenizers with a `Precompiled` normalizer, whose map can be any data.
+
+use serde_json::{Value, json};
+use tokenizers::pipeline::normalize_all;
+use tokenizers::{EncodeOptions, Tokenizer};
+use wordcache::{DEFAULT_BUDGET, HfTokenizer, Strategy};
+use wordcache_tests::hf::charsmap::precompiled;
+use wordcache_tests::hf::random::{REALISTIC_MAP, file};
+use wordcache_tests::hf::{assert_same_ids, wrap};
+
+/// A Unigram tokenizer that splits at spaces, behind these normalizers.
+fn tokenizer(normalizers: Vec<Value>) -> Tokenizer {
+    let split =
+        json!({"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": true});
+    let vocabulary = ["<unk>", "▁", "a", "b", "x", "ab", "▁a", "▁b"].map(|token| (token, -1.0));
+    let model =
+        json!({"type": "Unigram", "unk_id": 0, "byte_fallback": false, "vocab": vocabulary});
+    tokenizers::from_str(&file(normalizers, split, model).to_string()).unwrap()
+}
+
+fn normalize(tokenizer: &Tokenizer, text: &str) -> String {
+    normalize_all(tokenizer.get_normalizers(), text).unwrap().into_owned()
+}
+
+/// Checks `text` with a cold cache and then with a warm one.
+fn assert_agrees(tokenizer: &Tokenizer, text: &str) -> HfTokenizer {
+    let ours = wrap(tokenizer, DEFAULT_BUDGET);
+    assert_same_ids(&ours, text, &EncodeOptions::default());
+    assert_same_ids(&ours, text, &EncodeOptions::default());
+    ours
+}
+
+#[test]
+fn a_built_map_replaces_its_keys_and_nothing_else() {
+    // So many keys need several blocks of the double array.
+    let many: Vec<_> = ('一'..='嗿')
+        .step_by(3)
+        .map(|key| (key.to_string(), key.escape_unicode().to_string()))
+        .collect();
+    let many: Vec<_> = many.iter().map(|(from, to)| (from.as_str(), to.as_str())).collect();
+    for pairs in [&[], REALISTIC_MAP, &many] {
+        let tokenizer = tokenizer(vec![precompiled(pairs)]);
+        for (from, to) in pairs {
+            assert_eq!(normalize(&tokenizer, from), *to);
+        }
+        for other in ('\0'..'\u{6000}').map(String::from) {
+            assert!(normalize(&tokenizer, &other) == other || pairs.iter().any(|p| p.0 == other));
+        }
+    }
+}
+
+#[test]
+fn a_realistic_map_is_cached_in_front_of_the_normalizer() {
+    let ours = assert_agrees(&tokenizer(vec![precompiled(REALISTIC_MAP)]), "Ａ\tb a\u{4}b ﬁ\u{B4}");
+    assert_eq!((ours.strategy(), ours.stats().words.hits), (Strategy::Chunks, 3));
+}
+
+/// In each case the map joins the text on both sides of a space. The adapter has cut the text there
+/// already, so it gets the right ids only if it notices and encodes the text again as a whole.
+#[test]
+fn a_map_that_swallows_a_space_falls_back_to_the_whole_text() {
+    let cases = [
+        ((" ", ""), "a b", "ab"),
+        ((" ", "x"), "a b", "axb"),
+        ((" \u{301}", ""), "b b a \u{301}b", "b b ab"),
+        (("\u{600} ", ""), "b b a\u{600} b", "b b ab"),
+        (("\u{6DD}", "x"), "a\u{6DD} b", "axb"),
+        (("\u{D4E} ", ""), "a\u{D4E} b", "ab"),
+        (("\u{110BD} ", ""), "a\u{110BD} b", "ab"),
+    ];
+    for (pair, text, normalized) in cases {
+        let tokenizer = tokenizer(vec![precompiled(&[pair])]);
+        assert_eq!(normalize(&tokenizer, text), normalized);
+        assert_eq!(assert_agrees(&tokenizer, text).strategy(), Strategy::Chunks);
+    }
+}
