@@ -74,3 +74,19 @@ fn a_map_that_swallows_a_space_falls_back_to_the_whole_text() {
         assert_eq!(assert_agrees(&tokenizer, text).strategy(), Strategy::Chunks);
     }
 }
+
+/// Here a space is lost only through two normalizers together, so neither the raw text nor the
+/// normalized text of one word shows it.
+#[test]
+fn a_map_and_another_normalizer_may_swallow_a_space_together() {
+    let replace = |from, to| json!({"type": "Replace", "pattern": {"String": from}, "content": to});
+    let cases = [
+        vec![replace("a", "\u{600}"), precompiled(&[("\u{600} ", "a")])],
+        vec![precompiled(&[("a", "\u{600}")]), precompiled(&[("\u{600} ", "a")])],
+        vec![precompiled(&[(" ", "\u{301}")]), precompiled(&[("\u{301}", " "), ("a", "x")])],
+        vec![precompiled(&[(" ", "x ")]), replace("ax", "b"), replace("x", "")],
+    ];
+    for normalizers in cases {
+        assert_agrees(&tokenizer(normalizers), "a b");
+    }
+}

@@ -95,6 +95,9 @@ fn chunker(tokenizer: &Tokenizer) -> Option<Chunker> {
     if !normalizers.iter().all(|normalizer| stops_at_spaces(normalizer, chunker.any_white_space)) {
         return None;
     }
+    if !grapheme_map_can_be_checked(normalizers) {
+        return None;
+    }
     chunker.graphemes =
         normalizers.iter().any(|normalizer| matches!(normalizer, Normalizer::Precompiled(_)));
     if let ([Normalizer::Bert(bert)], PreTokenizer::Bert(_), false) =
@@ -124,4 +127,24 @@ fn stops_at_spaces(normalizer: &Normalizer, spaces_are_dropped: bool) -> bool {
         },
         _ => false,
     }
+}
+
+/// Whether `Chunker::holds_for` sees every case in which a grapheme map reaches over a space.
+///
+/// It sees a chunk only before and after all the normalizers. So no step before the map may add a
+/// character that joins the next one, and no step after it may put a space back at the start.
+fn grapheme_map_can_be_checked(normalizers: &[Normalizer]) -> bool {
+    use Normalizer::*;
+    let Some(map) = normalizers.iter().position(|step| matches!(step, Precompiled(_))) else {
+        return true;
+    };
+    let may_add_joiner =
+        |step: &Normalizer| matches!(step, Replace(replace) if !replace.content.is_ascii());
+    let keeps_start = |step: &Normalizer| match step {
+        Lowercase(_) => true,
+        // The only pattern that `stops_at_spaces` accepts shortens runs of spaces.
+        Replace(replace) => matches!(replace.pattern(), ReplacePattern::Regex(_)),
+        _ => false,
+    };
+    !normalizers[..map].iter().any(may_add_joiner) && normalizers[map + 1..].iter().all(keeps_start)
 }
