@@ -8,8 +8,8 @@ use wordcache_benches::data::{self, DOCUMENT, Text, documents};
 use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, Sink, checksum, seconds};
 use wordcache_benches::tokenizers::{load, ours};
 
+use crate::board::Board;
 use crate::board::Target::{self, AtLeast};
-use crate::board::{Board, Figure};
 
 const BYTE_LEVEL: [&str; 3] = ["gpt2", "cl100k", "o200k"];
 const CHUNKED: [&str; 4] =
@@ -84,17 +84,9 @@ pub fn rows(board: &mut Board, texts: &[Text], large: Option<&Text>) -> Result<(
 }
 
 fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> Result<()> {
-    let rows = [
-        "vs-tokenizers",
-        "repeat-vs-tokenizers",
-        "MBps",
-        "hit-percent",
-        "vs-best-peer",
-        "vs-fastokens",
-        "vs-tokie",
-    ];
+    let rows = ["vs-tokenizers", "repeat-vs-tokenizers", "MBps", "hit-percent", "vs-best-peer"];
     let series = rows.map(|row| format!("e2e/{row}/{tokenizer}"));
-    let [first, repeat, speed, rate, best, peer_rows @ ..] = &series;
+    let [first, repeat, speed, rate, best] = &series;
     for Text { name, content } in texts {
         if !always && !board.wants(&series, name) {
             continue;
@@ -122,15 +114,6 @@ fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> 
         );
         board.row(rate, name, 100.0 * adapter.stats().words.hit_rate(), Target::None);
         if with_peers {
-            let figures: [Figure; 2] = places.map(|place| match place {
-                None => Err("fails"),
-                Some(place) if sums[place] != sums[1] => Err("other-ids"),
-                Some(place) => Ok(ratio(place)),
-            });
-            peer_rows
-                .iter()
-                .zip(figures)
-                .for_each(|(series, figure)| board.row(series, name, figure, Target::None));
             // A peer with other ids is still the one to beat, if it is the faster.
             let fastest = places.into_iter().flatten().map(ratio).reduce(f64::min).ok_or("fails");
             board.row(

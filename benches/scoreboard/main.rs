@@ -5,10 +5,12 @@
 
 mod board;
 mod budget;
+mod duels;
 mod e2e;
 mod model_stage;
 mod process;
 mod prompt;
+mod traffic;
 
 use anyhow::Result;
 use wordcache_benches::data;
@@ -27,6 +29,8 @@ fn main() -> Result<()> {
     budget::rows(board, &texts, large.first())?;
     model_stage::cuts(board, &texts)?;
     e2e::rows(board, &texts, large.first())?;
+    duels::rows(board, &texts, large.first())?;
+    traffic::rows(board, &texts)?;
     process::rows(board, &texts)?;
     prompt::rows(board, &texts)
 }

@@ -26,8 +26,9 @@ pub fn hits(board: &mut Board, texts: &[Text]) -> Result<()> {
         "hit/ns/tokenizers",
         "hit/ns/floor",
     ];
+    const SPACED: &str = "hit/word-vs-hashmap-spaced";
     const RATES: [&str; 2] = ["hit/percent/batch", "hit/percent/tokie"];
-    let series = [&RATIOS.map(|ratio| ratio.0)[..], &TIMES, &RATES].concat();
+    let series = [&RATIOS.map(|ratio| ratio.0)[..], &TIMES, &RATES, &[SPACED]].concat();
     for Text { name, content } in texts {
         if !board.wants(&series, name) {
             continue;
@@ -56,6 +57,9 @@ pub fn hits(board: &mut Board, texts: &[Text]) -> Result<()> {
         {
             let ratio = agree[peer].then(|| rounds.median(|times| times[peer] / times[ours]));
             board.row(series, name, ratio.ok_or("other-ids"), target);
+            if ours == 1 && !["chinese", "japanese"].contains(&name.as_str()) {
+                board.row(SPACED, name, ratio.ok_or("other-ids"), Target::None);
+            }
         }
         for (index, series) in TIMES.into_iter().enumerate() {
             board.row(
@@ -72,6 +76,7 @@ pub fn hits(board: &mut Board, texts: &[Text]) -> Result<()> {
         }
     }
     RATIOS.into_iter().for_each(|(series, _, target)| board.geomean(series, &[series], target));
+    board.geomean(SPACED, &[SPACED], Target::AtLeast(1.2));
 
     if board.wants(&["hit/ns"], "pool-checkout") {
         let pool = Pool::<u32>::default();

@@ -7,13 +7,17 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
-use wordcache_benches::race::Sink;
+use wordcache_benches::race::{Rounds, Sink};
 use wordcache_benches::tokenizers::load;
 
 use crate::board::{Board, Target};
 use crate::e2e::WITH_PEERS;
 
 const CHILD: &str = "WORDCACHE_SCOREBOARD_CHILD";
+
+/// Each of ours is followed by the tokenizer that it wraps.
+const CONTENDERS: [&str; 6] =
+    ["wordcache", "tokenizers", "text-cache-0.22", "tokenizers-0.22", "fastokens", "tokie"];
 
 /// A field of Linux's `/proc/self/status`, in MiB.
 fn status(field: &str) -> Option<f64> {
@@ -55,21 +59,35 @@ fn child(contender: &str, tokenizer: &str, text: &str) -> Result<Vec<f64>> {
 pub fn rows(board: &mut Board, texts: &[Text]) -> Result<()> {
     let text = data::mixture(texts, 8_000_000);
     for tokenizer in WITH_PEERS {
-        let series = ["cold-start-ms", "peak-MiB"].map(|row| format!("e2e/{row}/{tokenizer}"));
-        for contender in ["wordcache", "tokenizers", "fastokens", "tokie"] {
-            if !board.wants(&series, contender) {
-                continue;
-            }
-            let runs = [(); 3]
-                .map(|()| child(contender, tokenizer, &text))
+        let rows = ["cold-start-ms", "peak-MiB", "cold-start-over-alone"];
+        let [time, peak, ratio] = &rows.map(|row| format!("e2e/{row}/{tokenizer}"));
+        if !CONTENDERS.iter().any(|contender| board.wants(&[time, peak, ratio], contender)) {
+            continue;
+        }
+        // Each round runs every contender once, and has its two figures side by side.
+        let round = |_| {
+            let run = |contender| {
+                Ok(child(contender, tokenizer, &text)?.into_iter().chain([f64::NAN; 2]).take(2))
+            };
+            Ok(CONTENDERS
+                .map(run)
                 .into_iter()
-                .collect::<Result<Vec<_>>>()?;
-            for (index, series) in series.iter().enumerate() {
-                let mut figures: Vec<f64> =
-                    runs.iter().filter_map(|run| run.get(index).copied()).collect();
-                figures.sort_by(f64::total_cmp);
-                board.row(series, contender, figures.get(1).copied().ok_or("fails"), Target::None);
-            }
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect())
+        };
+        let rounds = Rounds((0..5).map(round).collect::<Result<_>>()?);
+        let figure = |of: &dyn Fn(&[f64]) -> f64| {
+            Some(rounds.median(of)).filter(|x| !x.is_nan()).ok_or("fails")
+        };
+        for (index, contender) in CONTENDERS.into_iter().enumerate() {
+            board.row(time, contender, figure(&|run| run[2 * index]), Target::None);
+            board.row(peak, contender, figure(&|run| run[2 * index + 1]), Target::None);
+        }
+        for ours in [0, 2] {
+            let over = figure(&|run| run[2 * ours] / run[2 * ours + 2]);
+            board.row(ratio, CONTENDERS[ours], over, Target::AtMost(1.3));
         }
     }
     Ok(())

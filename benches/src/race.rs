@@ -72,7 +72,11 @@ impl Rounds {
 
     /// The timed part of [`Self::unseen`]. Called again, it is a repeat pass.
     pub fn second_half<D>(documents: &[D], contenders: &mut [Encoder<'_, D>]) -> Self {
-        let second = &documents[documents.len() / 2..];
+        Self::timed(&documents[documents.len() / 2..], contenders)
+    }
+
+    /// Times the contenders on each slice of the documents.
+    pub fn timed<D>(documents: &[D], contenders: &mut [Encoder<'_, D>]) -> Self {
         let round = |(round, slice): (usize, &[D])| {
             let mut times = vec![0.0; contenders.len()];
             // Whoever goes first pays for bringing the text into the CPU's caches, so they take turns.
@@ -85,7 +89,7 @@ impl Rounds {
             }
             times
         };
-        Self(second.chunks(second.len().div_ceil(ROUNDS)).enumerate().map(round).collect())
+        Self(documents.chunks(documents.len().div_ceil(ROUNDS)).enumerate().map(round).collect())
     }
 
     /// The median over the rounds of a figure made from one round's times.

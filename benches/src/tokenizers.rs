@@ -1,10 +1,13 @@
 //! Whole tokenizers, each through its fastest public call, with no special tokens added.
 
+use std::convert::Infallible;
+use std::fmt::Debug;
 use std::panic::catch_unwind;
 
 use anyhow::{Result, anyhow, bail};
+use tiktoken_rs::CoreBPE;
 use tokenizers::EncodeOptions;
-use wordcache::HfTokenizer;
+use wordcache::{HfTokenizer, Rules, TextCache, TextCacheBuilder};
 
 use crate::data;
 use crate::race::Encoder;
@@ -23,6 +26,50 @@ pub fn ours<'a, 't>(tokenizer: HfTokenizer) -> Encoder<'a, &'t str> {
     })
 }
 
+fn tokenizers_0_22(name: &str) -> Result<tokenizers_22::Tokenizer> {
+    let tokenizer = tokenizers_22::Tokenizer::from_file(data::tokenizer_file(name)?);
+    let mut tokenizer = tokenizer.map_err(|error| anyhow!(error))?;
+    tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
+    Ok(tokenizer)
+}
+
+/// A `TextCache` over `tokenizers` 0.22.
+pub fn text_cache(name: &str) -> Result<TextCache<tokenizers_22::Error>> {
+    let (json, tokenizer) = (std::fs::read(data::tokenizer_file(name)?)?, tokenizers_0_22(name)?);
+    Ok(TextCache::from_tokenizer_json(json, move |text: &str, ids: &mut Vec<u32>| {
+        ids.extend(tokenizer.encode_fast(text, false)?.get_ids());
+        Ok(())
+    })?)
+}
+
+fn tiktoken(name: &str) -> Result<(CoreBPE, Rules)> {
+    Ok(match name {
+        "gpt2" => (tiktoken_rs::r50k_base()?, Rules::GPT2),
+        "o200k" => (tiktoken_rs::o200k_base()?, Rules::O200K),
+        _ => bail!("tiktoken has no {name}"),
+    })
+}
+
+fn over_tiktoken(name: &str, with_vocabulary: bool) -> Result<TextCache<Infallible>> {
+    let (bpe, rules) = tiktoken(name)?;
+    let token = |id| Some((bpe.decode_bytes(&[id]).ok().filter(|_| with_vocabulary)?, id));
+    Ok(TextCacheBuilder::new(rules).vocabulary((0..).map_while(token)).build(
+        move |text, ids| {
+            ids.extend(bpe.encode_ordinary(text));
+            Ok(())
+        },
+    )?)
+}
+
+fn through<'a, 't, E: Debug + 'a>(cached: TextCache<E>) -> Encoder<'a, &'t str> {
+    let mut out = Vec::new();
+    Box::new(move |text, sink| {
+        out.clear();
+        cached.encode_into(text, &mut out).expect("the reference encodes it");
+        sink.take(&out);
+    })
+}
+
 /// Loads a contender by name, with its caches cold.
 pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t str>> {
     let (file, options) = (data::tokenizer_file(tokenizer)?, options());
@@ -35,6 +82,19 @@ pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t 
                 tokenizer.encode_into(text, &options, &mut out).expect("valid text");
                 sink.take(&out);
             })
+        }
+        "text-cache-0.22" => through(text_cache(tokenizer)?),
+        "text-cache-tiktoken" => through(over_tiktoken(tokenizer, false)?),
+        "text-cache-tiktoken-vocabulary" => through(over_tiktoken(tokenizer, true)?),
+        "tokenizers-0.22" => {
+            let tokenizer = tokenizers_0_22(tokenizer)?;
+            Box::new(move |text, sink| {
+                sink.take(tokenizer.encode_fast(*text, false).expect("valid text").get_ids())
+            })
+        }
+        "tiktoken" => {
+            let (bpe, _) = tiktoken(tokenizer)?;
+            Box::new(move |text, sink| sink.take(&bpe.encode_ordinary(text)))
         }
         "tokenizers-parallel" => {
             let tokenizer = data::tokenizer(tokenizer)?;

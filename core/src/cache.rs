@@ -72,7 +72,7 @@ impl<B: Buffers> RawCache<B> {
     /// not help the word to stay.
     #[inline]
     pub fn get(&self, word: &[u8]) -> Option<&[B::Id]> {
-        self.view().find(self.state.hasher.hash(word), word).map(|(_, record)| record.ids)
+        self.view().find(self.state.hash(word), word).map(|(_, record)| record.ids)
     }
 
     /// The ids of `word`, or the place to insert them.
@@ -90,7 +90,7 @@ impl<B: Buffers> RawCache<B> {
     #[cfg_attr(not(small), inline)]
     pub fn lookup<'c, 'w>(&'c mut self, word: &'w [u8]) -> Lookup<'c, 'w, B::Id> {
         let mut table = self.table();
-        let hash = table.state.hasher.hash(word);
+        let hash = table.state.hash(word);
         if let Some(ids) = table.hit(hash, word) {
             return Lookup::Hit(table.spill.get(ids).sure());
         }
@@ -126,7 +126,7 @@ impl<B: Buffers> RawCache<B> {
     /// [limits](crate::MAX_WORD_BYTES); the word is then absent.
     pub fn insert(&mut self, word: &[u8], ids: &[B::Id]) -> bool {
         let mut table = self.table();
-        let hash = table.state.hasher.hash(word);
+        let hash = table.state.hash(word);
         table.remove(hash, word);
         table.insert(hash, word, ids)
     }
@@ -161,7 +161,7 @@ impl<B: Buffers, W: AsRef<[u8]>, T: AsRef<[B::Id]>> Extend<(W, T)> for RawCache<
     fn extend<P: IntoIterator<Item = (W, T)>>(&mut self, pairs: P) {
         let mut table = self.table();
         for (word, ids) in pairs {
-            let hash = table.state.hasher.hash(word.as_ref());
+            let hash = table.state.hash(word.as_ref());
             table.remove(hash, word.as_ref());
             table.insert_gently(hash, word.as_ref(), ids.as_ref());
         }

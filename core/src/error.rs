@@ -55,9 +55,9 @@ pub enum EncodeError<E> {
         /// The text's length.
         text_len: usize,
     },
-    /// The next word's ids do not fit in the whole output buffer.
+    /// The ids of the next word, or of the text, do not fit in the whole output buffer.
     OutputTooSmall {
-        /// How many ids the word has.
+        /// How many ids the word has, or at least how many the text has.
         needed: usize,
     },
 }

@@ -1,12 +1,13 @@
 //! The hash. It only says where to look: a hit is proved by comparing the bytes.
 //!
-//! It is [NH](simd::nh) and then a step that mixes the bits. A vector unit does NH on 32 bytes in a
+//! It is [NH](Backend::nh) and then a step that mixes the bits. A vector unit does NH on 32 bytes in a
 //! few instructions and plain code in four multiplies, with the same result. Library hashers branch
 //! on the length, which the batch path must not.
 
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
-use crate::simd::{self, BLOCK, Backend, Block};
+use crate::simd::text::Blocks;
+use crate::simd::{BLOCK, Backend, Block};
 
 /// Set in the tag of every hash. The index uses tags without it for lanes that hold no word.
 pub(crate) const LIVE: u8 = 0x80;
@@ -16,10 +17,13 @@ const KEYS: usize = if SMALL { 1 } else { BLOCK / 4 };
 /// 2^64 over the golden ratio.
 const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Hash(u64);
 
 impl Hash {
+    /// A placeholder, which no word has.
+    pub(crate) const ZERO: Self = Self(0);
+
     /// Sets the tag's top bit once, so that reading the tag is one load.
     #[inline(always)]
     fn new(bits: u64) -> Self {
@@ -34,10 +38,8 @@ impl Hash {
             high * (groups >> 16)
                 + ((high * (groups & 0xFFFF)) >> 16)
                 + ((low * (groups >> 16)) >> 16)
-        } else if usize::BITS == 64 {
-            ((u128::from(self.0) * groups as u128) >> 64) as usize
         } else {
-            (((self.0 >> 32) * groups as u64) >> 32) as usize
+            (((self.0 >> 32) * u64::from(groups as u32)) >> 32) as usize
         }
     }
 
@@ -80,30 +82,36 @@ impl Hasher {
 
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline(always))]
-    pub(crate) fn hash(&self, word: &[u8]) -> Hash {
+    pub(crate) fn hash(&self, backend: impl Backend, word: &[u8]) -> Hash {
         let Some(keys) = self.keys.first_chunk() else { return self.hash_bytewise(word) };
         let (mut sum, mut rest) = (0u64, word);
-        loop {
-            let (block, tail) = rest.split_at_checked(BLOCK).unwrap_or((rest, &[]));
-            sum = sum.wrapping_add(simd::nh(keys, padded(block)));
-            if tail.is_empty() {
-                return self.finish(sum, word.len());
-            }
-            (sum, rest) = (sum.wrapping_mul(SPREAD).rotate_left(29), tail);
+        while let Some((block, tail @ [_, ..])) = rest.split_first_chunk() {
+            sum = sum.wrapping_add(backend.nh(keys, block)).wrapping_mul(SPREAD).rotate_left(29);
+            rest = tail;
         }
+        self.finish(
+            sum.wrapping_add(backend.nh(keys, &backend.padded_block(rest))),
+            word.len() as u32,
+        )
     }
 
-    /// The hash of the word of `len` bytes that `mask` keeps of `block`. Only the `fast` profile has it.
+    /// [`Backend::nh_of_eight`], but with whole hashes. Only the `fast` profile has it.
     #[inline(always)]
-    pub(crate) fn hash_block(
+    pub(crate) fn hash_eight(
         &self,
         backend: impl Backend,
-        block: &Block,
-        mask: &Block,
-        len: usize,
-    ) -> Hash {
-        let keys = self.keys.first_chunk().assured();
-        self.finish(keys.map_or(0, |keys| backend.masked_nh(keys, block, mask)), len)
+        text: Blocks<'_>,
+        (starts, lens): (&[u32; 8], &[u32; 8]),
+        words: &mut [Block; 8],
+    ) -> [Hash; 8] {
+        let mut hashes = [Hash::ZERO; 8];
+        if let Some(keys) = self.keys.first_chunk().assured() {
+            let sums = backend.nh_of_eight(keys, text, (starts, lens), words);
+            for word in 0..8 {
+                hashes[word] = self.finish(sums[word], lens[word]);
+            }
+        }
+        hashes
     }
 
     /// The hash of the `small` profile, where a byte at a time is both smaller and quicker.
@@ -120,8 +128,8 @@ impl Hasher {
     /// into a few groups. Folding the halves together breaks that up. The length tells `a` from
     /// `a\0`, whose padded blocks are equal.
     #[inline(always)]
-    fn finish(&self, sum: u64, len: usize) -> Hash {
-        let sum = sum.wrapping_add(len as u64);
+    fn finish(&self, sum: u64, len: u32) -> Hash {
+        let sum = sum.wrapping_add(len.into());
         self.kept((sum ^ sum >> 32).wrapping_mul(SPREAD))
     }
 
@@ -133,36 +141,13 @@ impl Hasher {
     }
 }
 
-/// Up to a block of bytes, padded with zeros. Overlapping loads keep within the slice.
-#[inline(always)]
-fn padded(bytes: &[u8]) -> [u64; 4] {
-    let len = bytes.len();
-    if len >= 8 {
-        let part = |at: usize| {
-            let from = at.min(len - 8);
-            let loaded = bytes.get(from..).and_then(<[u8]>::first_chunk).unwrap_or(&[0; 8]);
-            u64::from_le_bytes(*loaded).unbounded_shr(8 * (at - from) as u32)
-        };
-        return [part(0), part(8), part(16), part(24)];
-    }
-    let first = if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        u64::from(u32::from_le_bytes(*head))
-            | u64::from(u32::from_le_bytes(*tail)) << (8 * (len - 4))
-    } else if len > 0 {
-        let byte = |at: usize| bytes.get(at).map_or(0, |&byte| u32::from(byte) << (8 * at));
-        u64::from(byte(0) | byte(len / 2) | byte(len - 1))
-    } else {
-        0
-    };
-    [first, 0, 0, 0]
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
     use std::{format, vec};
 
     use super::*;
+    use crate::simd::Baseline;
 
     #[test]
     fn every_bit_the_length_and_the_seed_change_the_hash() {
@@ -171,30 +156,20 @@ mod tests {
             let hasher = Hasher::new(seed);
             let mut word = vec![0; len];
             // One set for each length, as the `small` hash has too few bits to keep them all apart.
-            let mut seen = BTreeSet::from([hasher.hash(&word).0]);
-            assert!(zeros.insert(hasher.hash(&word).0));
+            let mut seen = BTreeSet::from([hasher.hash(Baseline, &word).0]);
+            assert!(zeros.insert(hasher.hash(Baseline, &word).0));
             for bit in 0..8 * len {
                 word[bit / 8] ^= 1 << (bit % 8);
-                assert!(seen.insert(hasher.hash(&word).0), "bit {bit} of {len} bytes");
+                assert!(seen.insert(hasher.hash(Baseline, &word).0), "bit {bit} of {len} bytes");
                 word[bit / 8] = 0;
             }
-        }
-    }
-
-    #[cfg(not(small))]
-    #[test]
-    fn a_block_hashes_like_the_word_under_its_mask() {
-        let (hasher, block) = (Hasher::new(1), core::array::from_fn(|at| 0xF1 - at as u8));
-        for len in 0..=BLOCK {
-            let hash = hasher.hash_block(simd::Baseline, &block, simd::mask(len).unwrap(), len);
-            assert_eq!(hash, hasher.hash(&block[..len]));
         }
     }
 
     #[test]
     fn tests_can_force_every_hash_equal() {
         let hasher = Hasher { keep: 0, ..Hasher::new(1) };
-        assert_eq!(hasher.hash(b"a"), hasher.hash(b"b"));
+        assert_eq!(hasher.hash(Baseline, b"a"), hasher.hash(Baseline, b"b"));
     }
 
     #[test]
@@ -202,7 +177,8 @@ mod tests {
         for (seed, indent) in [(0, 0), (1, 12), (u64::MAX, 30), (7, 70)] {
             let mut counts = [[0; 128]; 3];
             for n in 0..12_800 {
-                let hash = Hasher::new(seed).hash(format!("{:indent$}{n}", "").as_bytes());
+                let hash =
+                    Hasher::new(seed).hash(Baseline, format!("{:indent$}{n}", "").as_bytes());
                 counts[0][hash.group(128)] += 1;
                 counts[1][usize::from(hash.tag() - LIVE)] += 1;
                 counts[2][usize::from(hash.fingerprint() >> 9)] += 1;

@@ -5,13 +5,18 @@ use core::ops::Range;
 use crate::simd::Cpu;
 use crate::table::group::LANES;
 use crate::table::record;
-use crate::{Buffers, RawCache};
+use crate::{Buffers, RawCache, Rules};
 
 /// Whether the crate was built with the `small` profile.
 pub const SMALL: bool = crate::profile::SMALL;
 
 /// The number of backends that [`RawCache::use_backend`] tells apart.
 pub const BACKENDS: usize = Cpu::KINDS;
+
+/// The length of the first word of a chunk, if the rules prove it.
+pub fn first_word_len(rules: &Rules, chunk: &str) -> Option<usize> {
+    rules.words.first_len(chunk.as_bytes())
+}
 
 /// One ring of the spill buffer.
 #[derive(Clone, Debug)]
@@ -65,7 +70,7 @@ impl<B: Buffers> RawCache<B> {
 
     /// The group and tag that this word gets.
     pub fn home(&self, word: &[u8]) -> (usize, u8) {
-        let hash = self.state.hasher.hash(word);
+        let hash = self.state.hash(word);
         (hash.group(self.view().groups.len()), hash.tag())
     }
 }

@@ -40,28 +40,38 @@ extern crate std;
 
 mod batch;
 mod cache;
-mod cuts;
 mod error;
 mod hash;
 #[cfg(feature = "hooks")]
 #[doc(hidden)]
 pub mod hooks;
 mod id;
+mod merges;
 mod no_panic;
 mod output;
 mod profile;
 mod simd;
+mod split;
 mod stats;
 mod storage;
 mod table;
+mod text;
 
 pub use batch::Batch;
 pub use cache::{Cache, Lookup, RawCache, Vacant};
-pub use cuts::{Cuts, CutsError};
 pub use error::{EncodeError, SizeError};
 pub use id::Id;
+pub use merges::{BpeModel, Merges, MergesError, Ranks, Token};
 pub use output::{IdSink, Output};
+pub use split::{Cuts, CutsError, Rules};
 pub use stats::Stats;
 pub use storage::{Borrowed, Buffers, MIN_BUDGET, Split, Storage};
 pub use table::group::Group;
 pub use table::record::{MAX_WORD_BYTES, MAX_WORD_IDS};
+pub use text::{Scratch, TextPlan};
+
+/// What the crate `wordcache` makes [`Rules`] from. Not a stable API.
+#[doc(hidden)]
+pub mod rules {
+    pub use crate::split::{Bytes, Pattern, Rule, Words};
+}

@@ -2,14 +2,13 @@
 
 mod o200k;
 
+use std::convert::Infallible;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use wordcache::{Pool, PoolStats};
+use wordcache::{PoolStats, TextCache};
 use wordcache_examples::{Contest, Job};
-
-use self::o200k::O200k;
 
 /// Tokenize files with the o200k vocabulary through the word cache, and check the ids.
 #[derive(Parser)]
@@ -19,21 +18,25 @@ struct Args {
     job: Job,
 }
 
+struct O200k(TextCache<Infallible>);
+
 impl Contest for O200k {
     fn cached(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self.ids(text))
+        let mut ids = Vec::new();
+        self.0.encode_into(text, &mut ids)?;
+        Ok(ids)
     }
 
     fn uncached(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self.tokenizer.encode(text))
+        Ok(bpe_openai::o200k_base().encode(text))
     }
 
     fn stats(&self) -> PoolStats {
-        self.pool.stats()
+        self.0.stats()
     }
 }
 
 fn main() -> ExitCode {
     let job = Args::parse().job;
-    wordcache_examples::run(|| job.report(&O200k::new(Pool::default())))
+    wordcache_examples::run(|| job.report(&O200k(o200k::cached()?)))
 }

@@ -1,37 +1,17 @@
-//! The word cache in front of `bpe-openai`: the whole of an integration.
+//! The cache in front of `bpe-openai`: the whole of an integration.
 
 use std::convert::Infallible;
 
-use wordcache::{OwnedCuts, Pool};
+use wordcache::{Rules, TextCache, TextCacheBuilder, TextCacheError};
 
-/// The built-in o200k tokenizer, with a cache for each thread.
-pub struct O200k {
-    pub tokenizer: &'static bpe_openai::Tokenizer,
-    pub pool: Pool,
-    cuts: OwnedCuts,
-}
-
-impl O200k {
-    /// Loads the vocabulary.
-    pub fn new(pool: Pool) -> Self {
-        let tokenizer = bpe_openai::o200k_base();
-        let tokens = (0..tokenizer.bpe.num_tokens() as u32).map(|id| tokenizer.bpe.token_bytes(id));
-        // Every byte is a token and every token comes from a merge, so no character needs care.
-        Self { tokenizer, pool, cuts: OwnedCuts::new(tokens, []) }
-    }
-
-    /// The same ids as `self.tokenizer.encode(text)`.
-    pub fn ids(&self, text: &str) -> Vec<u32> {
-        let spans = self.tokenizer.split(text).map(|word| {
-            let start = word.as_ptr().addr() - text.as_ptr().addr();
-            start..start + word.len()
-        });
-        let mut out = Vec::new();
-        let result = self.pool.encode_with_cuts(text, spans, &self.cuts, &mut out, |word, ids| {
-            ids.extend_from_slice(&self.tokenizer.bpe.encode_via_backtracking(word));
-            Ok::<_, Infallible>(())
-        });
-        result.expect("the spans come from the text");
-        out
-    }
+/// Gives the same ids as `bpe_openai::o200k_base().encode(text)`.
+pub fn cached() -> Result<TextCache<Infallible>, TextCacheError> {
+    let tokenizer = bpe_openai::o200k_base();
+    let ids = 0..tokenizer.bpe.num_tokens() as u32;
+    // The vocabulary is optional. With it, the cache merges new words by itself.
+    let vocabulary = ids.map(|id| (tokenizer.bpe.token_bytes(id), id));
+    TextCacheBuilder::new(Rules::O200K).vocabulary(vocabulary).build(|text, ids| {
+        ids.extend(tokenizer.encode(text));
+        Ok(())
+    })
 }

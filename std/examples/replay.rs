@@ -13,10 +13,8 @@ use clap::Parser;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use serde::Deserialize;
 use serde_json::Value;
-use wordcache::{CachedTokenizer, Encode, Pool};
+use wordcache::{CachedTokenizer, Framing, TextCache};
 use wordcache_examples::Source;
-
-use self::o200k::O200k;
 
 /// One request in this many is sent twice.
 const RETRY_EVERY: usize = 5;
@@ -74,24 +72,6 @@ fn text_of(part: &Value) -> Result<&str, &'static str> {
     }
 }
 
-impl Encode for O200k {
-    type Encoding = Box<[u32]>;
-    type Options = ();
-    type Error = Infallible;
-
-    fn encode(&self, input: &str, (): &()) -> Result<Box<[u32]>, Infallible> {
-        Ok(self.ids(input).into())
-    }
-
-    fn heap_size(&self, ids: &Box<[u32]>) -> usize {
-        size_of_val(&**ids)
-    }
-
-    fn batch_is_independent(&self, (): &()) -> bool {
-        true
-    }
-}
-
 fn read(source: &Source) -> Result<Vec<Conversation>> {
     let text = source.read()?;
     let text = text.trim_start_matches('\u{FEFF}');
@@ -119,7 +99,7 @@ fn generate() -> Result<Vec<Conversation>> {
 }
 
 fn replay<'a>(
-    tokenizer: &CachedTokenizer<O200k>,
+    tokenizer: &CachedTokenizer<TextCache<Infallible>>,
     conversations: impl Iterator<Item = &'a Conversation>,
 ) {
     let mut requests = 0;
@@ -129,7 +109,7 @@ fn replay<'a>(
             prompt += &format!("{role}: {}\n", content.as_ref().map_or("", |content| &content.0));
             requests += 1;
             for _ in 0..if requests % RETRY_EVERY == 0 { 2 } else { 1 } {
-                let Ok(_ids) = tokenizer.encode(&prompt, &());
+                let Ok(_ids) = tokenizer.encode(&prompt, &Framing::Bare);
             }
         }
     }
@@ -140,7 +120,7 @@ fn main() -> ExitCode {
     wordcache_examples::run(|| {
         let conversations = file.as_ref().map_or_else(generate, read)?;
         let prometheus = PrometheusBuilder::new().install_recorder()?;
-        let words = O200k::new(Pool::default().with_metrics("router"));
+        let words = o200k::cached()?.with_metrics("router");
         let tokenizer = CachedTokenizer::new(words).with_metrics("router");
         std::thread::scope(|scope| {
             for thread in 0..threads.get() {
@@ -151,8 +131,8 @@ fn main() -> ExitCode {
         });
 
         tokenizer.flush_metrics();
-        tokenizer.pool.flush_metrics();
-        let (prompts, words) = (tokenizer.stats(), tokenizer.pool.stats().words);
+        TextCache::flush_metrics(&tokenizer);
+        let (prompts, words) = (tokenizer.stats(), TextCache::stats(&tokenizer).words);
         let mut out = std::io::stdout().lock();
         writeln!(out, "conversations  {}", conversations.len())?;
         writeln!(

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use wordcache_core::{Buffers, Group, Output, Split};
+use wordcache_core::{Buffers, Group, Output, Scratch, Split, TextPlan};
 
 use crate::{Batch, Cuts, EncodeError, Id, IdSink, RawCache, SizeError};
 
@@ -114,6 +114,21 @@ impl<I: Id> WordCache<I> {
     ) -> Result<(), EncodeError<E>> {
         let mut tail = Tail { keep: out.len(), vec: out };
         tail.keep += self.0.encode_to(batch, &mut tail, model)?;
+        Ok(())
+    }
+
+    /// [`RawCache::encode_text`] to the end of a `Vec`.
+    #[inline]
+    pub(crate) fn append_text<E>(
+        &mut self,
+        plan: &TextPlan<'_>,
+        text: &str,
+        scratch: &mut Scratch,
+        out: &mut Vec<I>,
+        model: impl FnMut(Range<usize>, &mut IdSink<'_, I>) -> Result<(), E>,
+    ) -> Result<(), EncodeError<E>> {
+        let mut tail = Tail { keep: out.len(), vec: out };
+        tail.keep += self.0.encode_text(plan, text, scratch, &mut tail, model)?;
         Ok(())
     }
 }

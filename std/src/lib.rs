@@ -3,22 +3,25 @@
 //! A tokenizer splits text into words and runs a slow model on each. Words repeat, so this crate
 //! remembers their ids. It may forget a word. It never returns another word's ids.
 //!
-//! **Your one duty: a word's ids must depend on its bytes alone.** Give each model its own cache
-//! or pool, replace the two together when the vocabulary changes, and never cache a model that samples.
-//!
-//! - [`WordCache`] serves one thread.
-//! - [`Pool`] gives each thread its own `WordCache`.
-//! - [`OwnedCuts`] makes them work for BPE on text without spaces.
+//! - [`TextCache`] goes in front of any tokenizer, and takes text. **Start here.** With the feature
+//!   `json` it sets itself up from a `tokenizer.json`.
 //! - `HfTokenizer` (feature `tokenizers`) wraps a Hugging Face tokenizer in one line.
 //!   The feature also re-exports the version of `tokenizers` that it takes.
 //! - `CachedTokenizer` (feature `prompt`) remembers whole results by their exact input.
 //! - The feature `metrics` publishes their statistics through version 0.25 of the `metrics` crate.
+//!
+//! If you split text into words yourself, [`WordCache`] serves one thread, [`Pool`] gives each thread
+//! its own, and [`OwnedCuts`] makes them work for BPE on text without spaces. Then **a word's ids must
+//! depend on its bytes alone**: give each model its own cache or pool, replace the two together when
+//! the vocabulary changes, and never cache a model that samples.
 //!
 //! Without `std` or an allocator, use [`wordcache_core`].
 
 #![forbid(unsafe_code)]
 
 mod cache;
+#[cfg(any(feature = "json", feature = "tokenizers"))]
+mod config;
 mod cuts;
 mod fork;
 #[cfg(feature = "tokenizers")]
@@ -30,6 +33,7 @@ mod pool;
 mod prompt;
 #[cfg(feature = "prompt")]
 mod store;
+mod text;
 mod thread;
 
 pub use cache::{DEFAULT_BUDGET, Owned, WordCache};
@@ -39,9 +43,12 @@ pub use hf::{HfTokenizer, Strategy};
 pub use pool::{Pool, PoolConfig, PoolStats};
 #[cfg(feature = "prompt")]
 pub use prompt::{CachedTokenizer, Encode, PromptConfig, PromptConfigError, PromptStats};
+#[cfg(feature = "prompt")]
+pub use text::Framing;
+pub use text::{TextCache, TextCacheBuilder, TextCacheError, UncachedReason};
 #[cfg(feature = "tokenizers")]
 pub use tokenizers;
 pub use wordcache_core::{
     Batch, Cuts, CutsError, EncodeError, Id, IdSink, Lookup, MAX_WORD_BYTES, MAX_WORD_IDS,
-    MIN_BUDGET, RawCache, SizeError, Stats, Vacant,
+    MIN_BUDGET, MergesError, RawCache, Rules, SizeError, Stats, Vacant,
 };

@@ -1,10 +1,12 @@
 //! Models and scenarios shared by the tests and the fuzz targets.
 
 pub mod hf;
+pub mod patterns;
 pub mod pools;
 pub mod prompts;
 pub mod table;
 pub mod toy;
+mod trained;
 
 /// What a scenario got to, as evidence that scenarios test something.
 #[derive(Clone, Copy, Debug, Default)]

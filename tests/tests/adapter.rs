@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 use wordcache::tokenizers::{self, DecodeOptions, EncodeOptions, Tokenizer};
 use wordcache::{DEFAULT_BUDGET, HfTokenizer, MIN_BUDGET, PoolConfig, Strategy};
+use wordcache_core::rules::Pattern;
+use wordcache_tests::hf::models::bpe_of;
 use wordcache_tests::hf::random::*;
 use wordcache_tests::hf::text::Awkward;
 use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, wrap};
@@ -19,8 +21,8 @@ fn bpe_shapes() -> [Value; 3] {
     bytes["ignore_merges"] = true.into();
     (chars["unk_token"], chars["fuse_unk"]) = ("<unk>".into(), true.into());
     [
-        file(vec![], byte_level_split(O200K_SPLIT), bytes.clone()),
-        file(vec![], byte_level_split(CL100K_SPLIT), bytes),
+        file(vec![], byte_level(Pattern::O200k), bytes.clone()),
+        file(vec![], byte_level(Pattern::Llama3), bytes),
         file(llama_normalizers(), Value::Null, chars),
     ]
 }
@@ -45,7 +47,7 @@ fn bpe_shapes_agree_cold_warm_and_with_a_tiny_or_no_budget() {
             let ours = wrap(&tokenizer, budget);
             assert_eq!(
                 ours.strategy(),
-                if budget > 0 { Strategy::CutWords } else { Strategy::Uncached }
+                if budget > 0 { Strategy::Chunks } else { Strategy::Uncached }
             );
             texts
                 .iter()
@@ -66,7 +68,9 @@ fn the_strategy_follows_the_configuration() {
     assert_eq!(strategy(&lowercase), Strategy::Words);
     lowercase["model"] = json!({"type": "WordLevel", "unk_token": "a", "vocab": {"a": 0}});
     assert_eq!(strategy(&lowercase), Strategy::Uncached);
-    let [.., mut mistral] = bpe_shapes();
+    let [mut stripping, _, mut mistral] = bpe_shapes();
+    stripping["normalizer"] = json!({"type": "Strip", "strip_left": true, "strip_right": true});
+    assert_eq!(strategy(&stripping), Strategy::CutWords);
     mistral["model"]["byte_fallback"] = false.into();
     assert_eq!(strategy(&mistral), Strategy::Words);
 }
@@ -128,8 +132,11 @@ fn tokens_written_as_themselves_in_a_byte_level_vocabulary_keep_their_ids() {
 #[test]
 fn calls_that_find_every_cache_busy_count_as_misses() {
     let config = PoolConfig { cache_budget: MIN_BUDGET, total_budget: MIN_BUDGET };
-    let [bpe, ..] = bpe_shapes();
-    for file in [bpe, word_piece(json!({"type": "Lowercase"}))] {
+    // Behind the pre-tokenizer a cache gains too little to wait for.
+    let ([mut bpe, ..], strip) =
+        (bpe_shapes(), json!({"type": "Strip", "strip_left": false, "strip_right": true}));
+    bpe["normalizer"] = strip.clone();
+    for file in [bpe, word_piece(strip)] {
         let tokenizer = HfTokenizer::with_config(load(&file), config).unwrap();
         let (text, mut calls) = (" a".repeat(5000), 0);
         // Four threads share one cache, until some have found it busy.
@@ -149,6 +156,18 @@ fn calls_that_find_every_cache_busy_count_as_misses() {
 }
 
 #[test]
+fn a_text_that_keeps_a_special_token_as_text_is_counted_as_uncached() {
+    let [mut file, ..] = bpe_shapes();
+    file["added_tokens"] = json!([{"id": 999, "content": "<s>", "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": true}]);
+    let (tokenizer, options) = (HfTokenizer::new(load(&file)), EncodeOptions::default());
+    for (text, plain, uncached) in [("a <s> a", false, 0), ("a a", true, 0), ("a <s> a", true, 1)] {
+        assert_same_ids(&tokenizer, text, &options.clone().with_encode_special_tokens(plain));
+        assert_eq!(tokenizer.stats().uncached_calls, uncached);
+    }
+    assert!(tokenizer.stats().words.bypassed > 0);
+}
+
+#[test]
 fn calls_are_counted_when_caching_is_off() {
     let (tokenizer, options) = (wrap(&load(&bpe_shapes()[0]), 0), EncodeOptions::default());
     tokenizer.encode_into("a", &options, &mut Vec::new()).unwrap();
@@ -159,7 +178,8 @@ fn calls_are_counted_when_caching_is_off() {
 
 #[test]
 fn a_split_that_needs_the_regex_engine_works() {
-    let bloom = byte_level_split(r" ?[^(\s|[.,!?…。，、।۔،])]+");
+    let mut bloom = byte_level(Pattern::Llama3);
+    bloom["pretokenizers"][0]["pattern"]["Regex"] = r" ?[^(\s|[.,!?…。，、।۔،])]+".into();
     let tokenizer = HfTokenizer::new(load(&file(vec![], bloom, bpe_of(&WORDS, true))));
     assert_eq!(misses(&tokenizer, " the the"), 1);
 }

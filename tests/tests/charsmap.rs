@@ -55,10 +55,10 @@ fn a_realistic_map_is_cached_in_front_of_the_normalizer() {
     assert_eq!((ours.strategy(), ours.stats().words.hits), (Strategy::Chunks, 3));
 }
 
-/// In each case the map joins the text on both sides of a space. The adapter has cut the text there
-/// already, so it gets the right ids only if it notices and encodes the text again as a whole.
+/// In each case the map joins the text on both sides of a space. The adapter must see that in the map,
+/// and not cut the text there.
 #[test]
-fn a_map_that_swallows_a_space_falls_back_to_the_whole_text() {
+fn a_map_that_swallows_a_space_is_cached_only_behind_it() {
     let cases = [
         ((" ", ""), "a b", "ab"),
         ((" ", "x"), "a b", "axb"),
@@ -71,7 +71,7 @@ fn a_map_that_swallows_a_space_falls_back_to_the_whole_text() {
     for (pair, text, normalized) in cases {
         let tokenizer = tokenizer(vec![precompiled(&[pair])]);
         assert_eq!(normalize(&tokenizer, text), normalized);
-        assert_eq!(assert_agrees(&tokenizer, text).strategy(), Strategy::Chunks);
+        assert_eq!(assert_agrees(&tokenizer, text).strategy(), Strategy::Words);
     }
 }
 
@@ -88,5 +88,18 @@ fn a_map_and_another_normalizer_may_swallow_a_space_together() {
     ];
     for normalizers in cases {
         assert_agrees(&tokenizer(normalizers), "a b");
+    }
+}
+
+/// flan-T5 shortens runs of spaces, and the map makes spaces of other characters and whole graphemes.
+#[test]
+fn a_run_of_spaces_that_the_map_makes_is_not_cut() {
+    let collapse = json!({"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "});
+    let tokenizer = tokenizer(vec![precompiled(REALISTIC_MAP), collapse]);
+    for hollow in
+        [" ", "\n", " \u{4}", "\u{A0}", "\u{200B}", "▁", "\u{A0}\u{93E}", "\u{2003}\u{64B}"]
+    {
+        let ours = assert_agrees(&tokenizer, &format!("a{hollow} b я b क b"));
+        assert!(ours.strategy() == Strategy::Chunks && ours.stats().words.hits >= 6, "{hollow:?}");
     }
 }

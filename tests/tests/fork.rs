@@ -12,7 +12,7 @@ use metrics::{Counter, CounterFn, Gauge, Histogram, Key, KeyName, Metadata, Reco
 use metrics::{SharedString, Unit};
 use tokenizers::EncodeOptions;
 use wordcache::{CachedTokenizer, Encode, HfTokenizer, PromptConfig};
-use wordcache_tests::hf::random;
+use wordcache_tests::hf::models;
 use wordcache_tests::prompts::{Options, Rich};
 use wordcache_tests::toy::{self, misses};
 
@@ -234,8 +234,7 @@ fn children_work_while_the_parent_inserts_clears_and_starts_threads() {
 #[test]
 fn a_child_encodes_a_large_batch_as_its_parent_did() {
     tokenizers::parallelism::set_max_threads(3);
-    let split = random::byte_level_split(random::CL100K_SPLIT);
-    let file = random::file(vec![], split, random::bpe_of(&[" the"], true));
+    let file = models::llama3_file(&[" the"]);
     let tokenizer = HfTokenizer::new(tokenizers::from_str(&file.to_string()).unwrap());
     let texts = vec![" the".repeat(3000); 4];
     let encode = || tokenizer.encode(texts.clone(), &EncodeOptions::default()).unwrap();

@@ -7,7 +7,7 @@ use std::thread;
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use tokenizers::EncodeOptions;
 use wordcache::{CachedTokenizer, PromptConfig, WordCache};
-use wordcache_tests::hf::{self, random};
+use wordcache_tests::hf::{self, models};
 use wordcache_tests::prompts::{Options, Rich};
 use wordcache_tests::toy;
 
@@ -77,11 +77,7 @@ fn a_thousand_threads_leave_a_pool_at_a_fixed_size() {
 }
 
 fn the_adapter_keeps_nothing_of_a_large_input() {
-    let file = random::file(
-        vec![],
-        random::byte_level_split(random::CL100K_SPLIT),
-        random::bpe_of(&["aa", " a"], true),
-    );
+    let file = models::llama3_file(&["aa", " a"]);
     let tokenizer = hf::wrap(&tokenizers::from_str(&file.to_string()).unwrap(), 65_536);
     let encode = |text: &str| {
         tokenizer.encode_into(text, &EncodeOptions::default(), &mut Vec::new()).unwrap()

@@ -8,7 +8,7 @@ use std::thread;
 
 use tokenizers::{EncodeOptions, PaddingParams};
 use wordcache::{CachedTokenizer, Encode, HfTokenizer, PromptConfig, PromptConfigError};
-use wordcache_tests::hf::random;
+use wordcache_tests::hf::models;
 use wordcache_tests::prompts::{Options, Rich};
 
 const PLAIN: Options = Options { special: false, pad: false };
@@ -212,11 +212,7 @@ fn it_hits_at_least_as_often_as_lru_on_zipf_and_with_scans() {
 
 #[test]
 fn it_wraps_the_plain_tokenizer_and_the_adapter() {
-    let file = random::file(
-        vec![],
-        random::byte_level_split(random::CL100K_SPLIT),
-        random::bpe_of(&[" the"], true),
-    );
+    let file = models::llama3_file(&[" the"]);
     let tokenizer = tokenizers::from_str(&file.to_string()).unwrap();
     let (plain, adapted) = (
         CachedTokenizer::new(tokenizer.clone()),

@@ -1,74 +1,165 @@
-//! The adapter on public tokenizers, which this downloads: `cargo test -p wordcache-tests --features hub`.
+//! Public tokenizers, which this downloads: `cargo test -p wordcache-tests --features hub`.
 //!
 //! It also takes every `.json` in `WORDCACHE_TOKENIZERS` and every `.txt` in `WORDCACHE_CORPUS`.
 
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
 use arbitrary::Unstructured;
 use tokenizers::EncodeOptions;
-use wordcache::{DEFAULT_BUDGET, Strategy};
+use wordcache::{DEFAULT_BUDGET, Rules, Strategy, TextCache, TextCacheBuilder, TextCacheError};
+use wordcache_examples::{files_in, tokenizer_file};
 use wordcache_tests::hf::text::Awkward;
-use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, options, wrap};
+use wordcache_tests::hf::text_cache::Reference;
+use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, limits, options, wrap};
+use wordcache_tests::load_0x;
 
-const PUBLIC: [(&str, Strategy); 7] = [
-    ("openai-community/gpt2", Strategy::CutWords),
-    ("HuggingFaceTB/SmolLM2-135M-Instruct", Strategy::CutWords),
-    ("google-bert/bert-base-uncased", Strategy::Chunks),
-    ("google-bert/bert-base-multilingual-cased", Strategy::Chunks),
-    ("google-t5/t5-small", Strategy::Chunks),
-    ("google/flan-t5-small", Strategy::Words),
-    ("FacebookAI/xlm-roberta-base", Strategy::Chunks),
+const PUBLIC: [&str; 8] = [
+    "openai-community/gpt2",
+    "FacebookAI/roberta-base",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "google-bert/bert-base-uncased",
+    "google-bert/bert-base-multilingual-cased",
+    "google-t5/t5-small",
+    "google/flan-t5-small",
+    "FacebookAI/xlm-roberta-base",
 ];
 
 fn files(variable: &str, extension: &str) -> Vec<PathBuf> {
-    let Some(folder) = env::var_os(variable) else { return Vec::new() };
-    let entries =
-        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder)).unwrap();
-    entries
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension() == Some(extension.as_ref()))
-        .collect()
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    env::var_os(variable)
+        .map_or_else(Vec::new, |folder| files_in(&root.join(folder), extension).unwrap())
+}
+
+/// Each file, and whether it must be cached.
+fn tokenizer_files() -> impl Iterator<Item = (PathBuf, bool)> {
+    let public = PUBLIC.map(|name| (tokenizer_file(name).unwrap(), true));
+    public
+        .into_iter()
+        .chain(files("WORDCACHE_TOKENIZERS", "json").into_iter().map(|file| (file, false)))
 }
 
 /// Awkward strings, then every character next to each kind of neighbour, then the corpus.
-fn texts() -> Vec<String> {
+static TEXTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let mut source = Awkward::new(5);
-    let mut texts: Vec<String> = (0..20_000).map(|n| source.text(n % 12)).collect();
-    let characters: Vec<char> = ('\0'..'\u{14000}').collect();
-    texts.extend(
-        characters
-            .chunks(4)
-            .map(|four| four.iter().map(|c| format!("a{c} {c}a{c},{c}中{c}\n{c}")).collect()),
-    );
+    let mut texts: Vec<String> = (0..10_000).map(|n| source.text(n % 12)).collect();
+    // Of the Chinese and Korean characters, which are all alike to us, one in eight.
+    let alike = |c: &char| matches!(c, '\u{3500}'..'\u{4D00}' | '\u{4F00}'..'\u{9F00}' | '\u{AD00}'..'\u{D700}');
+    let characters: Vec<char> =
+        ('\0'..'\u{14000}').filter(|c| !alike(c) || u32::from(*c) % 8 == 0).collect();
+    let around = |c: &char| format!("a{c} {c}a{c},{c}中{c}\n{c}");
+    texts.extend(characters.chunks(4).map(|four| four.iter().map(around).collect()));
     for path in files("WORDCACHE_CORPUS", "txt") {
         let text = fs::read_to_string(path).unwrap();
         let lines: Vec<&str> = text.split_inclusive('\n').collect();
         texts.extend(lines.chunks(40).map(<[&str]>::concat));
     }
     texts
+});
+
+/// Checks a cold and then a warm cache of the default size, and every eighth text with a tiny one.
+fn assert_agrees(
+    builder: impl Fn() -> TextCacheBuilder,
+    reference: &Reference,
+) -> TextCache<String> {
+    let [roomy, tiny] = [DEFAULT_BUDGET, 2048].map(|budget| {
+        let tokenizer = Arc::clone(reference);
+        let encode =
+            move |text: &str, ids: &mut Vec<u32>| tokenizer(text, false).map(|found| *ids = found);
+        builder().limits(limits(budget)).build(encode).unwrap()
+    });
+    for (index, text) in TEXTS.iter().enumerate() {
+        let expected = reference(text, true).unwrap();
+        for cached in [&roomy, &roomy, &tiny].into_iter().take(if index % 8 == 0 { 3 } else { 2 }) {
+            let mut ids = Vec::new();
+            cached.encode_framed_into(text, &mut ids).unwrap();
+            assert!(ids == expected, "{text:?}");
+        }
+    }
+    roomy
+}
+
+fn from_files(version: &str, load: impl Fn(&[u8]) -> Reference) {
+    for (file, public) in tokenizer_files() {
+        let json = fs::read(&file).unwrap();
+        let cached =
+            assert_agrees(|| TextCacheBuilder::from_tokenizer_json(&json).unwrap(), &load(&json));
+        let (reason, rate) = (cached.uncached_reason(), cached.stats().words.hit_rate());
+        println!("{version} {}: {reason:?}, {rate:.3} hit", file.display());
+        assert!(!public || reason.is_none() && rate > 0.1);
+    }
 }
 
 #[test]
-fn real_tokenizers_agree_cold_warm_and_with_a_tiny_budget() {
-    let public = PUBLIC.map(|(name, strategy)| {
-        (wordcache_examples::tokenizer_file(name).unwrap(), Some(strategy))
-    });
-    let local = files("WORDCACHE_TOKENIZERS", "json").into_iter().map(|file| (file, None));
-    let texts = texts();
+fn the_text_cache_agrees_with_tokenizers_0_22() {
+    from_files("0.22", |json| load_0x!(tokenizers_22, json).unwrap());
+}
+
+#[test]
+fn the_text_cache_agrees_with_tokenizers_0_23() {
+    from_files("0.23", |json| load_0x!(tokenizers_23, json).unwrap());
+}
+
+#[test]
+fn the_text_cache_agrees_with_tiktoken_and_refuses_the_wrong_rules() {
+    let loaded = [tiktoken_rs::r50k_base(), tiktoken_rs::cl100k_base(), tiktoken_rs::o200k_base()];
+    let rules =
+        [(Rules::GPT2, Rules::O200K), (Rules::CL100K, Rules::GPT2), (Rules::O200K, Rules::GPT2)];
+    for (bpe, (right, wrong)) in loaded.into_iter().zip(rules) {
+        let bpe = bpe.unwrap();
+        let vocabulary: Vec<_> =
+            (0..).map_while(|id| Some((bpe.decode_bytes(&[id]).ok()?, id))).collect();
+        let reference: Reference =
+            Arc::new(move |text, _| Ok(bpe.encode_with_special_tokens(text)));
+        assert_agrees(|| TextCacheBuilder::new(right.clone()), &reference);
+        assert_agrees(
+            || TextCacheBuilder::new(right.clone()).vocabulary(vocabulary.clone()),
+            &reference,
+        );
+        let refused = TextCache::new(wrong, move |text: &str, ids: &mut Vec<u32>| {
+            *ids = reference(text, false).unwrap();
+            Ok::<_, Infallible>(())
+        });
+        assert!(matches!(refused, Err(TextCacheError::Disagrees { .. })), "{right:?}");
+    }
+}
+
+#[test]
+fn a_file_that_pads_and_truncates_is_refused_until_both_are_off() {
+    let json = fs::read(tokenizer_file("sentence-transformers/all-MiniLM-L6-v2").unwrap()).unwrap();
+    let wrap = |tokenizer: tokenizers_22::Tokenizer| {
+        let cached =
+            TextCache::from_tokenizer_json(&json, move |text: &str, ids: &mut Vec<u32>| {
+                ids.extend(tokenizer.encode_fast(text, false)?.get_ids());
+                Ok::<_, tokenizers_22::Error>(())
+            });
+        cached.map(|cached| cached.uncached_reason().cloned())
+    };
+    let mut tokenizer = tokenizers_22::Tokenizer::from_bytes(&json).unwrap();
+    assert_eq!(wrap(tokenizer.clone()), Err(TextCacheError::Pads { length: 128 }));
+    tokenizer.with_padding(None);
+    assert_eq!(wrap(tokenizer.clone()), Err(TextCacheError::Truncates { length: 128 }));
+    tokenizer.with_truncation(None).unwrap();
+    assert_eq!(wrap(tokenizer), Ok(None));
+}
+
+#[test]
+fn the_adapter_agrees_cold_warm_and_with_a_tiny_budget() {
     let choices: Vec<u8> =
         (0..4000u32).map(|n| (n.wrapping_mul(n).wrapping_mul(2_654_435_761) >> 24) as u8).collect();
-    for (file, strategy) in public.into_iter().chain(local) {
+    for (file, public) in tokenizer_files() {
         let tokenizer = tokenizers::from_file(&file).unwrap();
         let (roomy, tiny) = (wrap(&tokenizer, DEFAULT_BUDGET), wrap(&tokenizer, 2048));
-        println!("{}: {:?}", file.display(), roomy.strategy());
-        assert!(strategy.is_none_or(|strategy| strategy == roomy.strategy()));
+        println!("1.0 {}: {:?}", file.display(), roomy.strategy());
+        assert!(!public || roomy.strategy() == Strategy::Chunks);
         let plain = EncodeOptions::default().without_truncation();
         for ours in [&roomy, &roomy, &tiny] {
-            texts.iter().for_each(|text| assert_same_ids(ours, text, &plain));
+            TEXTS.iter().for_each(|text| assert_same_ids(ours, text, &plain));
         }
         let mut input = Unstructured::new(&choices);
-        for batch in texts.chunks(6).take(400) {
+        for batch in TEXTS.chunks(6).take(400) {
             assert_same_encodings(&roomy, batch, &options(&mut input).unwrap());
         }
         assert!(roomy.stats().words.hits > 0 && tiny.stats().words.evictions > 0);

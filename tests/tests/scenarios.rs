@@ -45,6 +45,16 @@ fn cut_words_keep_their_bpe_ids() {
 }
 
 #[test]
+fn the_splitter_and_our_merges_agree_with_a_regex_and_plain_bpe() {
+    assert!(thorough_share(400, table::splitter) > 0.5);
+}
+
+#[test]
+fn the_text_cache_agrees_with_random_tokenizers() {
+    assert!(thorough_share(1000, hf::text_cache::check) > 0.3);
+}
+
+#[test]
 fn pools_agree_with_the_bare_model() {
     assert!(thorough_share(300, pools::check) > 0.5);
 }
@@ -64,8 +74,10 @@ fn the_prompt_cache_agrees_with_its_tokenizer() {
 fn every_fuzz_seed_passes_every_scenario() {
     let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../fuzz/seeds")).unwrap();
     let seeds: Vec<_> = seeds.map(|seed| std::fs::read(seed.unwrap().path()).unwrap()).collect();
-    let core = [table::operations, table::collisions, table::batches, table::cuts];
-    for check in core.into_iter().chain([pools::check, hf::check, prompts::check]) {
+    let core = [table::operations, table::collisions, table::batches, table::cuts, table::splitter];
+    for check in
+        core.into_iter().chain([pools::check, hf::check, hf::text_cache::check, prompts::check])
+    {
         assert!(seeds.iter().filter(|seed| check(seed).hit).count() > 0);
     }
 }

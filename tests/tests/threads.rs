@@ -6,15 +6,14 @@ use std::{env, fs, thread};
 use tokenizers::EncodeOptions;
 use tokenizers::parallelism::set_max_threads;
 use wordcache::{HfTokenizer, PoolConfig};
-use wordcache_tests::hf::random;
+use wordcache_tests::hf::models;
 
 /// Set in the copy of this test that cannot start threads.
 const NO_THREADS: &str = "WORDCACHE_TEST_NO_THREADS";
 
 /// Encodes a large batch, and returns how many threads took part. Each makes a cache of its own.
 fn threads_used() -> usize {
-    let split = random::byte_level_split(random::CL100K_SPLIT);
-    let file = random::file(vec![], split, random::bpe_of(&[" the"], true));
+    let file = models::llama3_file(&[" the"]);
     let config = PoolConfig { cache_budget: 4096, total_budget: usize::MAX };
     let tokenizer = tokenizers::from_str(&file.to_string()).unwrap();
     let tokenizer = HfTokenizer::with_config(tokenizer, config).unwrap();

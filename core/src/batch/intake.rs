@@ -2,14 +2,11 @@
 
 use core::ops::Range;
 
-use super::text::Text;
-use super::window::{self, WINDOW, Word};
-use crate::cuts::Filter;
-use crate::hash::Hasher;
+use super::window::{Spans, WINDOW};
 use crate::no_panic::Invariant;
-use crate::simd::{BLOCK, Backend, dispatch};
-use crate::table::State;
-use crate::table::group::Group;
+use crate::simd::BLOCK;
+use crate::simd::text::Text;
+use crate::split::Filter;
 
 /// A longer word is cut without being looked up whole. Words between spaces are rarely this long.
 const LONG: usize = 64;
@@ -31,12 +28,28 @@ pub(super) struct Intake<'t, S> {
     rest: Range<usize>,
     /// How many more words to cut straight away.
     streak: u8,
+    starts: [u32; WINDOW],
+    ends: [u32; WINDOW],
+    /// The window's last span, if it does not fit in 32 bits.
+    far: Option<Range<usize>>,
 }
+
+/// Stands in the window for the `far` span. It is reversed, so the passes stop at it.
+const FAR: Range<u32> = Range { start: u32::MAX, end: 0 };
 
 impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
     #[inline]
     pub(super) fn new(text: &'t [u8], spans: S) -> Self {
-        Self { text: Text::new(text), spans: Some(spans), cuts: None, rest: 0..0, streak: 0 }
+        Self {
+            text: Text::new(text),
+            spans: Some(spans),
+            cuts: None,
+            rest: 0..0,
+            streak: 0,
+            starts: [0; _],
+            ends: [0; _],
+            far: None,
+        }
     }
 
     #[inline]
@@ -44,56 +57,59 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
         self.spans.is_none()
     }
 
-    /// Puts the next words in the window, hashed, and returns how many there are.
     #[inline(always)]
-    pub(super) fn fill(
-        &mut self,
-        state: &State,
-        groups: &[Group],
-        words: &mut [Word; WINDOW],
-    ) -> usize {
+    pub(super) fn spans(&self) -> Spans<'_> {
+        Spans { text: self.text.blocks(), starts: &self.starts, ends: &self.ends }
+    }
+
+    /// The span of this word of the window.
+    #[inline(always)]
+    pub(super) fn span(&self, word: usize) -> Range<usize> {
+        match (self.starts[word % WINDOW]..self.ends[word % WINDOW], &self.far) {
+            (FAR, Some(far)) if usize::BITS > 32 => far.clone(),
+            (span, _) => span.start as usize..span.end as usize,
+        }
+    }
+
+    /// Puts the next words in the window, and returns how many there are.
+    #[inline]
+    pub(super) fn fill(&mut self) -> usize {
         let mut filled = 0;
-        while let Some(free @ [_, ..]) = words.get_mut(filled..)
-            && !self.is_done()
-        {
-            filled += match self.cuts {
-                Some(cuts) if !self.rest.is_empty() => dispatch!(state.cpu, |backend| self.cut(
-                    cuts,
-                    backend,
-                    state.hasher,
-                    groups,
-                    free
-                )),
-                _ => dispatch!(state.cpu, |backend| self.take(backend, state.hasher, groups, free)),
+        self.far = None;
+        while filled < WINDOW && !self.is_done() && self.far.is_none() {
+            filled = match self.cuts {
+                Some(cuts) if !self.rest.is_empty() => self.cut(cuts, filled),
+                _ => self.take(filled),
             };
         }
         filled
     }
 
-    /// Moves spans to `words`, up to one that is to be cut, and returns how many.
+    /// Moves spans to the window from `first` on, up to one that is to be cut. Returns where it got to.
     #[inline(always)]
-    fn take(
-        &mut self,
-        backend: impl Backend,
-        hasher: Hasher,
-        groups: &[Group],
-        words: &mut [Word],
-    ) -> usize {
+    fn take(&mut self, first: usize) -> usize {
         // Moved to a local, so that it can live in registers.
-        let Some(mut spans) = self.spans.take() else { return 0 };
-        let (text, ordinary) = (self.text.blocks(), if self.streak > 0 { SHORT } else { BLOCK });
-        let mut taken = words.len();
-        for (index, word) in words.iter_mut().enumerate() {
-            let Some(span) = spans.next() else { return index };
-            if word.set(span) > ordinary {
+        let Some(mut spans) = self.spans.take() else { return first };
+        let ordinary = if self.streak > 0 { SHORT } else { BLOCK };
+        let mut filled = WINDOW;
+        for word in first..WINDOW {
+            let Some(span) = spans.next() else { return word };
+            (self.starts[word], self.ends[word]) = (span.start as u32, span.end as u32);
+            let far =
+                u32::try_from(span.start | span.end).is_err() || span == (FAR.start as usize..0);
+            if far || span.end.wrapping_sub(span.start) > ordinary {
                 core::hint::cold_path();
-                taken = index + usize::from(!self.cuts_now(word.span()));
+                if far && usize::BITS > 32 {
+                    (self.starts[word], self.ends[word]) = (FAR.start, FAR.end);
+                    (self.far, filled) = (Some(span), word + 1);
+                } else {
+                    filled = word + usize::from(!self.cuts_now(span));
+                }
                 break;
             }
-            window::hash(backend, &hasher, groups, text, word);
         }
         self.spans = Some(spans);
-        taken
+        filled
     }
 
     /// Decides whether to cut a word that is longer than ordinary, and makes it `rest` if so.
@@ -111,27 +127,16 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
         true
     }
 
-    /// Moves pieces from `rest` to `words`, and returns how many.
-    #[inline(always)]
-    fn cut(
-        &mut self,
-        cuts: Filter<'_>,
-        backend: impl Backend,
-        hasher: Hasher,
-        groups: &[Group],
-        words: &mut [Word],
-    ) -> usize {
-        let (base, text) = (self.rest.start, self.text.blocks());
-        let rest = self.text.bytes.get(self.rest.clone()).sure();
+    /// Moves pieces from `rest` to the window from `first` on, and returns where it got to.
+    #[inline]
+    fn cut(&mut self, cuts: Filter<'_>, first: usize) -> usize {
+        let (base, rest) = (self.rest.start, self.text.bytes.get(self.rest.clone()).sure());
         let mut ends = [0; WINDOW];
-        let ends = cuts.piece_ends(rest, ends.get_mut(..words.len()).sure());
-        let mut start = base;
-        for (word, end) in words.iter_mut().zip(ends) {
-            word.set(start..base + end);
-            window::hash(backend, &hasher, groups, text, word);
-            start = base + end;
+        let ends = cuts.piece_ends(rest, ends.get_mut(first..).sure());
+        for (word, end) in (first..WINDOW).zip(ends) {
+            (self.starts[word], self.ends[word]) = (self.rest.start as u32, (base + end) as u32);
+            self.rest.start = base + end;
         }
-        self.rest.start = start;
-        ends.len()
+        first + ends.len()
     }
 }

@@ -1,22 +1,16 @@
 //! Many words in one call: the fast path.
 
 mod intake;
-mod runs;
 #[cfg(test)]
 mod tests;
-mod text;
-mod window;
+pub(crate) mod window;
 mod word;
 
 use core::ops::Range;
 
 use self::intake::Intake;
-use self::window::{COPY, WINDOW, Word};
-use crate::no_panic::Invariant;
-use crate::profile::SMALL;
-use crate::simd::{Baseline, dispatch};
-use crate::table::Table;
-use crate::{Buffers, Cuts, EncodeError, Id, IdSink, Output, RawCache};
+use self::window::Window;
+use crate::{Buffers, Cuts, EncodeError, IdSink, Output, RawCache};
 
 /// A text and the spans of its words, and how far [`RawCache::encode`] has come through them.
 ///
@@ -24,10 +18,7 @@ use crate::{Buffers, Cuts, EncodeError, Id, IdSink, Output, RawCache};
 /// panics, words are lost, so do not resume the batch.
 pub struct Batch<'t, S> {
     intake: Intake<'t, S>,
-    /// `words[next..filled]` are taken in and not yet written.
-    words: [Word; WINDOW],
-    next: usize,
-    filled: usize,
+    window: Window,
     written: usize,
 }
 
@@ -35,13 +26,7 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
     /// A batch of the words `text[span]`.
     #[inline]
     pub fn new(text: &'t [u8], spans: impl IntoIterator<IntoIter = S>) -> Self {
-        Self {
-            intake: Intake::new(text, spans.into_iter()),
-            words: [Word::default(); WINDOW],
-            next: 0,
-            filled: 0,
-            written: 0,
-        }
+        Self { intake: Intake::new(text, spans.into_iter()), window: Window::EMPTY, written: 0 }
     }
 
     /// Cuts words that miss into pieces, and looks those up before calling the model on them.
@@ -54,64 +39,12 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
 
     /// Whether every word has been encoded.
     pub fn is_done(&self) -> bool {
-        self.intake.is_done() && self.next == self.filled
+        self.intake.is_done() && self.window.is_done()
     }
 
     /// How many ids the last call wrote. After an error, these belong to the words before it.
     pub fn written(&self) -> usize {
         self.written
-    }
-
-    #[inline(always)]
-    fn pending(&mut self) -> &mut [Word] {
-        self.words.get_mut(self.next..self.filled).sure()
-    }
-
-    /// The first two passes.
-    #[inline(always)]
-    fn prepare<I: Id>(&mut self, table: &Table<'_, I>) {
-        if self.next == self.filled {
-            (self.next, self.filled) =
-                (0, self.intake.fill(table.state, table.groups, &mut self.words));
-        } else {
-            // Left from the last call, which may have been to another cache.
-            for word in self.words.get_mut(self.next..self.filled).sure() {
-                window::hash(
-                    Baseline,
-                    &table.state.hasher,
-                    table.groups,
-                    self.intake.text.blocks(),
-                    word,
-                );
-            }
-        }
-        if !SMALL {
-            let (groups, spill, words) = (&*table.groups, &*table.spill, self.pending());
-            dispatch!(table.state.cpu, |backend| window::locate(backend, groups, spill, words));
-        }
-    }
-
-    /// Serves pending words until one needs more than the fixed-width path.
-    #[inline(always)]
-    fn serve<I: Id>(&mut self, table: &mut Table<'_, I>, out: &mut impl Output<I>) {
-        let (text, written) = (self.intake.text.blocks(), self.written);
-        let words = self.words.get(self.next..self.filled).sure();
-        let out = out.room(written, written + (words.len() + 2) * COPY);
-        // An `Output` that shrank has no room, and its words take the ordinary path.
-        let out = out.get_mut(written..).unwrap_or_default();
-        let buffers = (&*table.groups, &mut *table.spill);
-        let (served, written) = if table.state.full {
-            dispatch!(table.state.cpu, |backend| {
-                window::serve::<I, true>(backend, buffers, text, words, out)
-            })
-        } else {
-            dispatch!(table.state.cpu, |backend| {
-                window::serve::<I, false>(backend, buffers, text, words, out)
-            })
-        };
-        table.state.stats.hits += served as u64;
-        self.next += served;
-        self.written += written;
     }
 }
 
@@ -165,17 +98,24 @@ impl<B: Buffers> RawCache<B> {
     ) -> Result<usize, EncodeError<E>> {
         let mut table = self.table();
         batch.written = 0;
+        // The last call may have been to another cache.
+        batch.window.start_over();
         while !batch.is_done() {
-            batch.prepare(&table);
-            while batch.next < batch.filled {
-                if !SMALL {
-                    batch.serve(&mut table, out);
-                }
-                let Some(&mut word) = batch.pending().first_mut() else { break };
-                let (Range { start, end }, text) = (word.span(), batch.intake.text.bytes);
+            if batch.window.is_done() {
+                batch.window.open(batch.intake.fill());
+            }
+            while let Some(word) =
+                batch.window.serve(&mut table, batch.intake.spans(), out, &mut batch.written)
+            {
+                let (Range { start, end }, text) =
+                    (batch.intake.span(word), batch.intake.text.bytes);
                 let bad_span = EncodeError::BadSpan { start, end, text_len: text.len() };
                 let bytes = text.get(start..end).ok_or(bad_span)?;
-                let hash = word.hash().unwrap_or_else(|| table.state.hasher.hash(bytes));
+                // The window has no hash for a span that does not fit its 32 bits.
+                let hash = match u32::try_from(end) {
+                    Ok(_) => batch.window.hash(table.state, bytes),
+                    Err(_) => table.state.hash(bytes),
+                };
                 let mut sink = IdSink::new(out, batch.written);
                 table
                     .encode_word(hash, bytes, batch.intake.cuts, &mut sink, &mut model)
@@ -187,7 +127,7 @@ impl<B: Buffers> RawCache<B> {
                     };
                 }
                 batch.written = sink.end;
-                batch.next += 1;
+                batch.window.skip(table.state, true);
             }
         }
         Ok(batch.written)

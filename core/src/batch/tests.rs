@@ -5,8 +5,9 @@
 use std::vec::Vec;
 use std::{format, vec};
 
+use super::window::WINDOW;
 use super::*;
-use crate::Cache;
+use crate::{Cache, Id};
 
 /// Exactly as long as it is asked to be.
 struct Thrifty(Vec<u32>);
@@ -30,10 +31,11 @@ fn served<I: Id>(shapes: &[(usize, usize)], full: bool, out: &mut impl Output<I>
     }
     cache.state.full = full;
     let (mut batch, mut table) = (Batch::new(&text, spans), cache.table());
-    batch.prepare(&table);
-    batch.serve(&mut table, out);
-    assert_eq!(batch.written, shapes[..batch.next].iter().map(|shape| shape.1).sum());
-    batch.next
+    batch.window.open(batch.intake.fill());
+    let stop = batch.window.serve(&mut table, batch.intake.spans(), out, &mut batch.written);
+    let served = stop.unwrap_or(shapes.len());
+    assert_eq!(batch.written, shapes[..served].iter().map(|shape| shape.1).sum());
+    served
 }
 
 #[test]
@@ -50,7 +52,7 @@ fn words_of_up_to_32_bytes_and_32_ids_are_served_to_the_end_of_the_text() {
 #[test]
 fn a_growing_output_is_asked_for_enough() {
     for words in [1, WINDOW] {
-        assert_eq!(served(&vec![(4, COPY); words], false, &mut Thrifty(Vec::new())), words);
+        assert_eq!(served(&vec![(4, 2); words], false, &mut Thrifty(Vec::new())), words);
     }
 }
 
@@ -61,15 +63,23 @@ fn a_place_that_an_insert_has_overwritten_is_not_believed() {
     let mut cache = Cache::<u32>::new(&mut memory, 1).unwrap();
     cache.insert(b"pad", &[0]);
     cache.insert(b"ab", &[1]);
-    let (mut batch, mut table) = (Batch::new(b"ab", core::iter::once(0..2)), cache.table());
-    batch.prepare(&table);
+    let (mut batch, mut table) = (Batch::new(b"newab", [0..3, 3..5]), cache.table());
+    let (mut out, mut written) = (&mut [0; 99][..], 0);
+    batch.window.open(batch.intake.fill());
+    assert_eq!(
+        batch.window.serve(&mut table, batch.intake.spans(), &mut out, &mut written),
+        Some(0)
+    );
 
-    // As after a lap of the ring: the word is gone, and another's ids look like its record.
-    let hash = table.state.hasher.hash(b"ab");
+    // As if storing "new" had taken a lap of the ring: "ab" is gone, and some ids look like its record.
+    let hash = table.state.hash(b"ab");
     let at = table.view().find(hash, b"ab").unwrap().0.at;
     table.state.full = true;
     table.remove(hash, b"ab");
     table.spill[at + 1] = 666;
-    batch.serve(&mut table, &mut &mut [0; 99][..]);
-    assert_eq!((batch.next, batch.written), (0, 0));
+    batch.window.skip(table.state, true);
+    assert_eq!(
+        batch.window.serve(&mut table, batch.intake.spans(), &mut out, &mut written),
+        Some(1)
+    );
 }

@@ -1,9 +1,9 @@
 //! The path for any word that the fixed-width passes leave: mostly a miss or a long word.
 
-use crate::cuts::Filter;
 use crate::hash::Hash;
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
+use crate::split::Filter;
 use crate::table::Table;
 use crate::{Id, IdSink};
 
@@ -45,7 +45,7 @@ impl<I: Id> Table<'_, I> {
             let mut start = 0;
             for &end in ends {
                 let piece = rest.get(start..end).sure();
-                self.encode_word(self.state.hasher.hash(piece), piece, None, sink, model)?;
+                self.encode_word(self.state.hash(piece), piece, None, sink, model)?;
                 start = end;
             }
             rest = rest.get(start..).sure();

@@ -1,6 +1,7 @@
 //! Plain integers, four tags at a time, for CPUs without vectors.
 
-use super::{BLOCK, Backend, Block, parts};
+use super::backend::parts;
+use super::{BLOCK, Backend, Block};
 
 const LOW_BITS: u32 = 0x7F7F_7F7F;
 

@@ -41,23 +41,98 @@ fn the_common_prefix_ends_at_the_first_difference() {
     }
 }
 
+fn line(seed: usize) -> Line {
+    bytemuck::must_cast([varied(seed), varied(seed + 77)])
+}
+
+/// Bit `n` is `test(n)`.
+fn bits(test: impl Fn(usize) -> bool) -> u64 {
+    (0..LINE).map(|at| u64::from(test(at)) << at).sum()
+}
+
 #[test]
-fn a_masked_block_hashes_like_the_exact_word() {
-    for cpu in each_cpu() {
-        for len in 0..=BLOCK {
-            let (keys, block) = (bytemuck::must_cast(varied(99)), varied(len));
-            let sum =
-                dispatch!(cpu, |backend| backend.masked_nh(&keys, &block, mask(len).unwrap()));
-            let padded = core::array::from_fn(|at| if at < len { block[at] } else { 0 });
-            assert_eq!(sum, nh(&keys, parts(&padded)));
+fn words_are_padded_and_hashed_alike_up_to_the_end_of_the_text() {
+    let (keys, bytes): ([u32; 8], _) = (bytemuck::must_cast(varied(99)), line(3));
+    let nh = |word: &Block| {
+        let part = |at: usize| u32::from_le_bytes(word.as_chunks().0[at]).wrapping_add(keys[at]);
+        (0..4)
+            .map(|at| u64::from(part(2 * at)) * u64::from(part(2 * at + 1)))
+            .fold(0, u64::wrapping_add)
+    };
+    for (cpu, text_len) in
+        each_cpu().into_iter().flat_map(|cpu| (0..=LINE).map(move |len| (cpu, len)))
+    {
+        // On the heap and exactly this long, so that a sanitizer sees a read past its end.
+        let exact = bytes[..text_len].to_vec();
+        let padded: Line = core::array::from_fn(|at| exact.get(at).copied().unwrap_or(0));
+        assert_eq!(dispatch!(cpu, |backend| backend.padded_line(&exact)), padded);
+        assert_eq!(dispatch!(cpu, |backend| backend.padded_block(&exact)), padded[..BLOCK]);
+        let text = text::Text::new(&exact);
+        for start in 0..=text_len as u32 {
+            let mut starts = [start; 8];
+            let mut lens = [0, 1, 7, 16, 31, 32, 0, 0].map(|len| len.min(text_len as u32 - start));
+            (lens[6], starts[7], lens[7]) = (u32::MAX, u32::MAX, 5);
+            let mut words = [[1; BLOCK]; 8];
+            let sums = dispatch!(cpu, |backend| {
+                backend.nh_of_eight(&keys, text.blocks(), (&starts, &lens), &mut words)
+            });
+            for word in 0..6 {
+                let mut expected = [0; BLOCK];
+                let len = lens[word] as usize;
+                expected[..len].copy_from_slice(&exact[start as usize..][..len]);
+                assert_eq!((words[word], sums[word]), (expected, nh(&expected)));
+                assert_eq!(dispatch!(cpu, |backend| backend.nh(&keys, &expected)), sums[word]);
+            }
         }
     }
-    assert_eq!(mask(BLOCK + 1), None);
+}
+
+#[test]
+fn lines_are_classified_and_matched_byte_by_byte() {
+    let table: [u8; 256] = core::array::from_fn(|byte| (byte * 7 + byte / 16) as u8 % 16);
+    for (cpu, seed) in each_cpu().into_iter().flat_map(|cpu| (0..99).map(move |seed| (cpu, seed))) {
+        let bytes = line(seed).map(|byte| if seed % 3 == 0 { byte % 128 } else { byte + 5 });
+        let classes = dispatch!(cpu, |backend| backend.classify(&table, &bytes));
+        assert_eq!(classes, bytes.map(|byte| table[usize::from(byte)]));
+        let inside = dispatch!(cpu, |backend| backend.in_range(&bytes, 0x70, 0xE9));
+        assert_eq!(inside, bits(|at| (0x70..=0xE9).contains(&bytes[at])));
+
+        let sets: RuleSets = core::array::from_fn(|place| varied(seed + place).as_chunks().0[0]);
+        let near =
+            [line(seed + 1).map(|byte| byte % 16), classes, line(seed + 2).map(|byte| byte % 16)];
+        let allows = |at: usize, rule: usize| {
+            (0..6).all(|place| {
+                sets[place][usize::from(near.as_flattened()[60 + at + place])] >> rule & 1 == 1
+            })
+        };
+        let cuts = dispatch!(cpu, |backend| backend.match_rules(&sets, &near));
+        assert_eq!(cuts, bits(|at| (0..8).any(|rule| allows(at, rule))));
+
+        for set in [0, cuts, inside, !cuts, u64::MAX] {
+            let mut found = [0; LINE];
+            dispatch!(cpu, |backend| backend.positions(set, 1000, &mut found));
+            let expected = (0..64).filter(|at| set >> at & 1 == 1).map(|at| 1000 + at);
+            assert!(expected.eq(found.into_iter().take(set.count_ones() as usize)));
+        }
+    }
+}
+
+#[test]
+fn keys_match_whatever_their_values() {
+    let entries =
+        [5u64, 9, 5, 1 << 41 | 5, 0, 7, 4, 5].map(|key| (key << 22 | key % 999).to_le_bytes());
+    let entries: Line = bytemuck::must_cast(entries);
+    for cpu in each_cpu() {
+        let found =
+            [5, 0, 6].map(|key| dispatch!(cpu, |backend| backend.match_keys::<22>(&entries, key)));
+        assert_eq!(found, [0b1000_0101, 0b1_0000, 0]);
+    }
 }
 
 #[cfg(x86)]
 #[test]
-fn avx2_is_used_where_the_cpu_has_it() {
+fn the_wide_backends_are_used_where_the_cpu_has_them() {
     use std::is_x86_feature_detected as has;
-    assert_eq!(x86::Avx2::detect().is_some(), has!("avx2") && has!("bmi1") && has!("bmi2"));
+    assert_eq!(x86::Avx2::detect().is_some(), has!("avx2") && has!("bmi2"));
+    assert_eq!(matches!(Cpu::detect(), Cpu::Avx512(_)), has!("avx512vbmi2"));
 }

@@ -3,7 +3,8 @@
 use bytemuck::must_cast;
 use wide::u8x16;
 
-use super::{Backend, Block};
+use super::{Backend, Block, LINE, Line, RuleSets};
+use crate::no_panic::Invariant;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Vector;
@@ -27,5 +28,26 @@ impl Backend for Vector {
         let [a, b]: [[u8x16; 2]; 2] = must_cast([*a, *b]);
         let equal = |half: usize| a[half].simd_eq(b[half]).to_bitmask();
         (equal(0) + (equal(1) << 16)).trailing_ones() as usize
+    }
+
+    #[inline(always)]
+    fn match_rules(self, sets: &RuleSets, classes: &[Line; 3]) -> u64 {
+        (0..4).rfold(0, |cuts, quarter| {
+            let mut rules = u8x16::splat(0xFF);
+            for (place, set) in sets.iter().enumerate() {
+                let near = classes.as_flattened().get(LINE - 4 + 16 * quarter + place..);
+                let near = near.and_then(<[u8]>::first_chunk).copied().sure();
+                rules &= u8x16::from_array(*set).shuffle(u8x16::from_array(near));
+            }
+            cuts << 16 | u64::from(!rules.simd_eq(u8x16::splat(0)).to_bitmask() as u16)
+        })
+    }
+
+    #[inline(always)]
+    fn in_range(self, line: &Line, first: u8, last: u8) -> u64 {
+        must_cast::<_, [u8x16; 4]>(*line).into_iter().rfold(0, |bits, bytes| {
+            let clamped = bytes.max(u8x16::splat(first)).min(u8x16::splat(last));
+            bits << 16 | u64::from(clamped.simd_eq(bytes).to_bitmask())
+        })
     }
 }

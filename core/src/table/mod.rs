@@ -11,7 +11,7 @@ use self::ring::Ring;
 pub(crate) use self::view::View;
 use crate::hash::{Hash, Hasher};
 use crate::no_panic::Invariant;
-use crate::simd::Cpu;
+use crate::simd::{Cpu, dispatch};
 use crate::{Id, Stats};
 
 /// The length of the probation ring, where new words wait for a second use.
@@ -39,6 +39,8 @@ pub(crate) struct State {
     pub(crate) full: bool,
     /// Whether the main ring refused the last word that asked for room in it.
     pub(crate) crowded: bool,
+    /// Above 0 while recent hits have had over three ids each, which makes a wider copy pay.
+    pub(crate) many_ids: i8,
     pub(crate) stats: Stats,
 }
 
@@ -52,8 +54,14 @@ impl State {
             probation: Ring::new(0, 0),
             full: false,
             crowded: false,
+            many_ids: 0,
             stats: Stats::default(),
         }
+    }
+
+    #[inline]
+    pub(crate) fn hash(&self, word: &[u8]) -> Hash {
+        dispatch!(self.cpu, |backend| self.hasher.hash(backend, word))
     }
 }
 
@@ -102,7 +110,19 @@ impl<I: Id> Table<'_, I> {
 
     /// Stores a word that is not in the table, or counts it as bypassed.
     pub(crate) fn insert(&mut self, hash: Hash, word: &[u8], ids: &[I]) -> bool {
-        let size = record::size(word, ids).filter(|&size| size <= self.state.probation.capacity());
+        self.insert_up_to(record::MAX_WORD_BYTES, hash, word, ids)
+    }
+
+    /// [`insert`](Self::insert) for a chunk of text, which may be as long as a record can say. A long
+    /// chunk is rare, but so slow to encode that one which does repeat is well worth its space.
+    pub(crate) fn insert_long(&mut self, hash: Hash, word: &[u8], ids: &[I]) -> bool {
+        self.insert_up_to(u16::MAX.into(), hash, word, ids)
+    }
+
+    #[inline(always)]
+    fn insert_up_to(&mut self, limit: usize, hash: Hash, word: &[u8], ids: &[I]) -> bool {
+        let size = (word.len().max(ids.len()) <= limit).then(|| record::size(word, ids));
+        let size = size.filter(|&size| size <= self.state.probation.capacity());
         let stored = size.and_then(|size| self.store(hash, word, ids, size).assured()).is_some();
         if !stored {
             self.state.stats.bypassed += 1;

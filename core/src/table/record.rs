@@ -19,7 +19,7 @@ use crate::no_panic::copy_to;
 pub const MAX_WORD_BYTES: usize = 4096;
 
 /// The most ids that are stored for one word.
-pub const MAX_WORD_IDS: usize = 4096;
+pub const MAX_WORD_IDS: usize = MAX_WORD_BYTES;
 
 pub(crate) const SHORT_HEADER: usize = 2;
 const LONG_HEADER: usize = 6;
@@ -70,11 +70,10 @@ fn header_len(word_len: usize, count: usize) -> usize {
     if short { SHORT_HEADER } else { LONG_HEADER }
 }
 
-/// The size of the record for this word, unless it is over the limits.
+/// The size of the record for this word.
 #[inline]
-pub(crate) fn size<I>(word: &[u8], ids: &[I]) -> Option<usize> {
-    (word.len() <= MAX_WORD_BYTES && ids.len() <= MAX_WORD_IDS)
-        .then(|| ids_offset::<I>(header_len(word.len(), ids.len()), word.len()) + ids.len())
+pub(crate) fn size<I>(word: &[u8], ids: &[I]) -> usize {
+    ids_offset::<I>(header_len(word.len(), ids.len()), word.len()) + ids.len()
 }
 
 #[inline]

@@ -1,9 +1,10 @@
-//! Their search for added tokens, skipped where no token can start.
+//! The search for added tokens of `tokenizers`, skipped where no token can start.
 
 use tokenizers::Tokenizer;
 use tokenizers::pipeline::{PatternMatcher, normalize_all};
 
-/// Setting their search up takes as long as encoding several words, so look for a first byte first.
+/// Setting up that search takes as long as encoding several words, so we first look for a byte that
+/// could start a token.
 pub(super) struct Added {
     tokenizer: Tokenizer,
     /// The distinct first bytes of the raw and of the normalized tokens, if they are known.
@@ -21,6 +22,13 @@ impl Added {
             Some(firsts)
         });
         Self { tokenizer: tokenizer.clone(), firsts }
+    }
+
+    /// Whether the raw text holds any added token, special or not.
+    pub(super) fn may_be_in(&self, text: &str) -> bool {
+        [false, true]
+            .into_iter()
+            .any(|normalized| self.extract_next(text, 0, normalized, false).is_some())
     }
 }
 

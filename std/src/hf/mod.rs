@@ -1,10 +1,8 @@
 //! The adapter for Hugging Face `tokenizers`.
 
 mod added;
-mod bpe;
-mod chunks;
+mod config;
 mod parallel;
-mod plan;
 mod private;
 #[cfg(feature = "prompt")]
 mod prompt;
@@ -16,15 +14,13 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use tokenizers::pipeline::Model;
 use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
 
-use self::added::Added;
-use self::plan::Plan;
 use self::scratch::{Scratch, Spares};
-use self::unigram::Endings;
+use self::sequence::{Pipeline, Place};
 use crate::fork::Process;
 use crate::pool::ScratchPool;
+use crate::text::engine::Work;
 use crate::{PoolConfig, PoolStats, SizeError};
 
 /// A smaller batch is done before other threads could wake up for it.
@@ -34,9 +30,9 @@ const PARALLEL_BYTES: usize = 16 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// On raw text between spaces, in front of the normalizer. For WordPiece and Unigram.
+    /// On raw text, in front of the whole tokenizer, as in a [`TextCache`](crate::TextCache).
     Chunks,
-    /// After the pre-tokenizer, with long words cut into pieces. For BPE.
+    /// After the pre-tokenizer, with long words cut into pieces. For BPE whose text cannot be cut.
     CutWords,
     /// After the pre-tokenizer, where neither of the above is provably safe.
     Words,
@@ -62,11 +58,10 @@ pub enum Strategy {
 pub struct HfTokenizer(Arc<Inner>);
 
 struct Inner {
-    tokenizer: Tokenizer,
-    added: Added,
-    endings: Option<Endings>,
-    plan: Option<Plan>,
-    pool: ScratchPool<u32, Scratch>,
+    pipeline: Pipeline,
+    /// `None` if every call goes to the wrapped tokenizer.
+    place: Option<Place>,
+    pool: ScratchPool<u32, Work<u32, Scratch>>,
     spares: Spares,
     /// The process that wrapped the tokenizer.
     origin: Process,
@@ -87,15 +82,12 @@ impl HfTokenizer {
         config: PoolConfig,
     ) -> std::result::Result<Self, SizeError> {
         let pool = ScratchPool::new(config)?;
-        let enabled = config.cache_budget > 0 && config.total_budget > 0;
-        let plan = enabled.then(|| Plan::of(&tokenizer)).flatten();
-        let endings = match tokenizer.get_model() {
-            Model::Unigram(model) => Some(Endings::of(model)),
-            _ => None,
-        };
         scratch::build_lazy_tables(&tokenizer);
-        let (added, spares, origin) = (Added::of(&tokenizer), Spares::new(), Process::current());
-        Ok(Self(Arc::new(Inner { tokenizer, added, endings, plan, pool, spares, origin })))
+        let pipeline = Pipeline::new(tokenizer);
+        let steps = (!config.is_off()).then(|| config::of(&pipeline.tokenizer)).flatten();
+        let place = steps.map(|steps| Place::of(&steps, &pipeline));
+        let (spares, origin) = (Spares::new(), Process::current());
+        Ok(Self(Arc::new(Inner { pipeline, place, pool, spares, origin })))
     }
 
     /// Appends the ids of `text` to `out`, on the calling thread. Like [`Tokenizer::encode_into`],
@@ -131,12 +123,12 @@ impl HfTokenizer {
     ) -> Result<Vec<Encoding>> {
         let inputs = inputs.into();
         let pairs: Option<Vec<_>> = inputs.into_iter().map(texts).collect();
-        match pairs.filter(|_| self.0.plan.is_some()) {
+        match pairs.filter(|_| self.0.place.is_some()) {
             Some(pairs) => self.encode_borrowed(&pairs, options),
             None => {
                 let sequences = |input| 1 + u64::from(matches!(input, &Input::Pair(..)));
-                self.0.pool.count_uncached(inputs.into_iter().map(sequences).sum());
-                self.0.tokenizer.encode(inputs, options).wait()
+                self.0.pool.count_uncached(inputs.into_iter().map(sequences).sum(), 0);
+                self.0.pipeline.tokenizer.encode(inputs, options).wait()
             }
         }
     }
@@ -165,7 +157,7 @@ impl HfTokenizer {
 
     /// Where the cache sits.
     pub fn strategy(&self) -> Strategy {
-        self.0.plan.as_ref().map_or(Strategy::Uncached, Plan::strategy)
+        self.0.place.as_ref().map_or(Strategy::Uncached, Place::strategy)
     }
 
     /// The totals of the caches, over all threads and clones.
@@ -216,7 +208,7 @@ impl Deref for HfTokenizer {
 
     #[inline]
     fn deref(&self) -> &Tokenizer {
-        &self.0.tokenizer
+        &self.0.pipeline.tokenizer
     }
 }
 

@@ -1,5 +1,5 @@
 //! The steps that `tokenizers` keeps private: piece normalizers, truncation, templates and padding.
-//! The differential tests hold each to their results.
+//! The differential tests hold each to its results.
 
 use std::iter::repeat_n;
 use std::ops::Range;
@@ -11,21 +11,6 @@ use tokenizers::{
     EncodeOptions, Encoding, Override, PaddingDirection, PaddingStrategy, Result, Token, Tokenizer,
     TruncationDirection, TruncationStrategy,
 };
-
-/// Whether [`normalize_piece`] can stand in for this normalizer.
-pub(super) fn knows(normalizer: &PieceNormalizer) -> bool {
-    use {PrependScheme::*, WhitespaceMatch::*};
-    match normalizer {
-        PieceNormalizer::PrefixSpace(_) => true,
-        PieceNormalizer::Metaspace(metaspace) => {
-            matches!(
-                (metaspace.prepend(), metaspace.whitespace_match()),
-                (Always | First | Never, OnlySpace | AnyUnicode)
-            )
-        }
-        _ => false,
-    }
-}
 
 /// Marks where the words of a non-empty piece start. `opens` says that it starts its sequence.
 pub(super) fn normalize_piece(
@@ -89,7 +74,7 @@ fn kept(
     } else {
         0
     });
-    // Their messages, since callers may match on them.
+    // These are the messages of `tokenizers`, since callers may match on them.
     let beside = |other: usize| {
         let left = room.checked_sub(other).filter(|&left| left > 0);
         left.ok_or(

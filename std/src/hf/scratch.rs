@@ -1,11 +1,12 @@
-//! Their pre-tokenizer and model, with the buffers that a thread keeps for them.
+//! The pre-tokenizer and model of `tokenizers`, with the buffers that a thread keeps for them.
 
+use tokenizers::models::bpe::{BPE, BpeConfig, BpeScratch};
 use tokenizers::pipeline::{
     Model, ModelScratch, PreTokenize, PreTokenizerScratch, Span, Tokenize, normalize_all,
 };
 use tokenizers::{Result, Token, Tokenizer};
 
-use super::{bpe, private};
+use super::private;
 use crate::fork::TryCell;
 
 /// Scratch space grows with its input. It is freed after one that is longer than this.
@@ -63,7 +64,17 @@ pub(super) fn build_lazy_tables(tokenizer: &Tokenizer) {
     _ = Splitter::default().split(tokenizer, "a", true);
 }
 
-/// Their spans hold 32-bit offsets.
+/// Scratch space without the word cache of `tokenizers`, which matches long words by hash alone.
+///
+/// A scratch belongs to no model in the pinned version, so an empty model can supply it. That spares
+/// rebuilding the real one with its cache off.
+pub(super) fn for_bpe() -> BpeScratch {
+    let mut config = BpeConfig::default();
+    config.cache_capacity = 0;
+    BPE::from_config(config).expect("an empty model is valid").init_scratch()
+}
+
+/// The pre-tokenizer's spans hold 32-bit offsets.
 #[inline]
 fn addressable(text: &str) -> Result<&str> {
     let too_long =
@@ -118,7 +129,7 @@ impl ModelRunner {
     #[inline]
     pub(super) fn ids(&mut self, model: &Model, word: &str) -> Result<impl Iterator<Item = u32>> {
         let scratch = self.scratch.get_or_insert_with(|| match model {
-            Model::BPE(_) => ModelScratch::BPE(bpe::scratch()),
+            Model::BPE(_) => ModelScratch::BPE(for_bpe()),
             _ => model.init_scratch(),
         });
         self.longest = self.longest.max(word.len());

@@ -1,15 +1,47 @@
-//! One text through their pipeline, with our cache at the planned place.
+//! One text through the pipeline of `tokenizers`, with our cache at the best place that is safe.
 
 use tokenizers::pipeline::{Segment, SpecialSegmentIterator, normalize_all};
-use tokenizers::{EncodeOptions, Error, Result, Token, Tokenizer};
+use tokenizers::{EncodeOptions, Result, Token, Tokenizer};
 
-use super::Inner;
 use super::added::Added;
-use super::chunks::Chunker;
-use super::plan::Plan;
 use super::scratch::Scratch;
 use super::unigram::Endings;
+use super::{Inner, Strategy};
+use crate::config::{Config, Model};
+use crate::text::plan::Plan;
 use crate::{Batch, EncodeError, OwnedCuts, WordCache};
+
+pub(super) enum Place {
+    /// In front of the whole pipeline, which then sees only new chunks.
+    Chunks(Box<Plan<u32>>),
+    /// In front of the model. That is safe for any model that does not sample, as all earlier steps run.
+    Words(Option<OwnedCuts>),
+}
+
+impl Place {
+    pub(super) fn of(config: &Config<'_>, pipeline: &Pipeline) -> Self {
+        let mut scratch = Scratch::default();
+        let ids_of = |text: &str| {
+            let mut ids = Vec::new();
+            pipeline.encode(&mut scratch, None, text, false, &mut ids).ok().map(|()| ids)
+        };
+        match (config.recipe().and_then(|recipe| Plan::new(recipe, ids_of)), &config.model) {
+            (Ok(plan), _) => Self::Chunks(Box::new(plan)),
+            (_, Model::Bpe(bpe)) => {
+                Self::Words(bpe.analyse(None).map(|analysis| analysis.vocabulary.cuts))
+            }
+            _ => Self::Words(None),
+        }
+    }
+
+    pub(super) fn strategy(&self) -> Strategy {
+        match self {
+            Self::Chunks(_) => Strategy::Chunks,
+            Self::Words(Some(_)) => Strategy::CutWords,
+            Self::Words(None) => Strategy::Words,
+        }
+    }
+}
 
 impl Inner {
     /// Appends the ids of `text`, before truncation and the template.
@@ -20,178 +52,132 @@ impl Inner {
         options: &EncodeOptions,
         out: &mut Vec<u32>,
     ) -> Result<()> {
-        let Some(plan) = &self.plan else { return self.encode_uncached(text, options, out) };
-        self.pool.with(|cache, scratch| {
-            let mut encode = |scratch: &mut Scratch| {
-                let mut run = Run {
-                    tokenizer: &self.tokenizer,
-                    added: &self.added,
-                    endings: self.endings.as_ref(),
-                    plain_specials: options.encode_special_tokens,
-                    scratch,
-                };
-                let result = run.sequence(plan, cache, text, out);
-                scratch.trim();
-                result
-            };
+        let (pipeline, plain_specials) = (&self.pipeline, options.encode_special_tokens);
+        let run = |scratch: Option<&mut Scratch>,
+                   cache: Option<Cached<'_>>,
+                   text: &str,
+                   out: &mut Vec<u32>| {
             match scratch {
-                Some(scratch) => encode(scratch),
-                // Every cache is busy. This one stores nothing, but counts the words as misses.
-                None => self.spares.with(encode),
+                Some(scratch) => pipeline.encode(scratch, cache, text, plain_specials, out),
+                None => self
+                    .spares
+                    .with(|spare| pipeline.encode(spare, cache, text, plain_specials, out)),
             }
-        })
-    }
-
-    fn encode_uncached(
-        &self,
-        text: &str,
-        options: &EncodeOptions,
-        out: &mut Vec<u32>,
-    ) -> Result<()> {
-        self.pool.count_uncached(1);
-        let bare = EncodeOptions::no_specials()
-            .without_truncation()
-            .with_encode_special_tokens(options.encode_special_tokens);
-        let mut tokens = Vec::with_capacity(text.len() / 4);
-        self.tokenizer.encode_into(text, &bare, &mut tokens)?;
-        out.extend(tokens.into_iter().map(Token::id));
-        Ok(())
-    }
-}
-
-/// One call's view of the pipeline.
-struct Run<'a> {
-    tokenizer: &'a Tokenizer,
-    added: &'a Added,
-    endings: Option<&'a Endings>,
-    /// `encode_special_tokens`: special tokens in the text are ordinary text.
-    plain_specials: bool,
-    scratch: &'a mut Scratch,
-}
-
-/// Why a chunk has no ids.
-enum ChunkError {
-    Unsound,
-    Failed(Error),
-}
-
-impl Run<'_> {
-    #[inline]
-    fn sequence(
-        &mut self,
-        plan: &Plan,
-        cache: &mut WordCache,
-        text: &str,
-        out: &mut Vec<u32>,
-    ) -> Result<()> {
-        let added = self.added;
-        for segment in SpecialSegmentIterator::new(text, added, false, self.plain_specials) {
-            match (segment, plan) {
-                (Segment::SpecialToken(id), _) => out.push(id),
-                (Segment::Text { text, input_offset }, Plan::Chunks(chunker)) => {
-                    self.chunks(*chunker, cache, text, input_offset == 0, out)?;
-                }
-                (Segment::Text { text, input_offset }, Plan::Words(cuts)) => {
-                    let normalized = normalize_all(self.tokenizer.get_normalizers(), text)?;
-                    self.words(Some((cache, cuts.as_ref())), &normalized, input_offset == 0, out)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Raw text without added tokens, cached in front of the normalizer.
-    fn chunks(
-        &mut self,
-        chunker: Chunker,
-        cache: &mut WordCache,
-        text: &str,
-        opens: bool,
-        out: &mut Vec<u32>,
-    ) -> Result<()> {
-        let normalizers = self.tokenizer.get_normalizers();
-        let mut chunk_ids = |chunk: &str, opens, out: &mut Vec<u32>| {
-            let normalized = normalize_all(normalizers, chunk).map_err(ChunkError::Failed)?;
-            if !chunker.holds_for(chunk, &normalized) {
-                return Err(ChunkError::Unsound);
-            }
-            self.words(None, &normalized, opens, out).map_err(ChunkError::Failed)
         };
-        let (start, mut spans, mut ids) = (out.len(), chunker.spans(text), Vec::new());
-        let first = (opens && chunker.first_differs).then(|| spans.next()).flatten();
-        let result =
-            first.map_or(Ok(()), |first| chunk_ids(&text[first], true, out)).and_then(|()| {
-                let result = cache.encode(text, spans, out, |chunk, sink| {
-                    ids.clear();
-                    chunk_ids(within(text, chunk), false, &mut ids)
-                        .map(|()| sink.extend_from_slice(&ids))
-                });
-                result.map_err(|error| model_error(error, ChunkError::Failed))
-            });
-        match result {
-            Ok(()) => Ok(()),
-            Err(ChunkError::Failed(error)) => Err(error),
-            Err(ChunkError::Unsound) => {
-                out.truncate(start);
-                self.words(None, &normalize_all(normalizers, text)?, opens, out)
+        match &self.place {
+            Some(Place::Chunks(plan)) => {
+                // The plan takes out every added token, so it cannot serve a text where one stays in.
+                let cacheable = !(plain_specials && pipeline.added.may_be_in(text));
+                plan.encode(&self.pool, text, cacheable, out, |scratch, text, ids| {
+                    run(scratch, None, text, ids)
+                })
+            }
+            Some(Place::Words(cuts)) => self.pool.with(|cache, work| {
+                run(work.map(|work| &mut work.tokenizer), Some((cache, cuts.as_ref())), text, out)
+            }),
+            None => {
+                self.pool.count_uncached(1, 0);
+                let bare = EncodeOptions::no_specials().without_truncation();
+                let mut tokens = Vec::with_capacity(text.len() / 4);
+                pipeline.tokenizer.encode_into(
+                    text,
+                    &bare.with_encode_special_tokens(plain_specials),
+                    &mut tokens,
+                )?;
+                out.extend(tokens.into_iter().map(Token::id));
+                Ok(())
             }
         }
     }
+}
 
-    /// Normalized text through the rest of the pipeline, with or without a cache at the model.
+/// A cache to put in front of the model, and the cuts for it.
+type Cached<'a> = (&'a mut WordCache, Option<&'a OwnedCuts>);
+
+/// The steps of a tokenizer, run by us. That keeps its scratch space with ours, and turns off its BPE
+/// word cache, which matches long words by their hash alone.
+pub(super) struct Pipeline {
+    pub(super) tokenizer: Tokenizer,
+    added: Added,
+    endings: Option<Endings>,
+}
+
+impl Pipeline {
+    pub(super) fn new(tokenizer: Tokenizer) -> Self {
+        let endings = match tokenizer.get_model() {
+            tokenizers::pipeline::Model::Unigram(model) => Some(Endings::of(model)),
+            _ => None,
+        };
+        Self { added: Added::of(&tokenizer), endings, tokenizer }
+    }
+
+    /// With `plain_specials`, special tokens in the text are ordinary text.
+    fn encode(
+        &self,
+        scratch: &mut Scratch,
+        mut cache: Option<Cached<'_>>,
+        text: &str,
+        plain_specials: bool,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        let result = SpecialSegmentIterator::new(text, &self.added, false, plain_specials)
+            .try_for_each(|segment| {
+                let (text, first) = match segment {
+                    Segment::Text { text, input_offset } => (text, input_offset == 0),
+                    Segment::SpecialToken(id) => {
+                        out.push(id);
+                        return Ok(());
+                    }
+                };
+                let normalized = normalize_all(self.tokenizer.get_normalizers(), text)?;
+                scratch.longest = normalized.len().max(scratch.longest);
+                for segment in
+                    SpecialSegmentIterator::new(&normalized, &self.added, true, plain_specials)
+                {
+                    match segment {
+                        Segment::Text { text, input_offset } => {
+                            self.words(scratch, &mut cache, text, first && input_offset == 0, out)?;
+                        }
+                        Segment::SpecialToken(id) => out.push(id),
+                    }
+                }
+                Ok(())
+            });
+        scratch.trim();
+        result
+    }
+
+    /// Normalized text with no added token in it, through the rest of the pipeline.
     #[inline]
     fn words(
-        &mut self,
-        mut cache: Option<(&mut WordCache, Option<&OwnedCuts>)>,
-        normalized: &str,
+        &self,
+        Scratch { splitter, model: runner, .. }: &mut Scratch,
+        cache: &mut Option<Cached<'_>>,
+        text: &str,
         opens: bool,
         out: &mut Vec<u32>,
     ) -> Result<()> {
-        let Scratch { splitter, model: runner, longest, .. } = &mut *self.scratch;
-        *longest = normalized.len().max(*longest);
-        let (added, model) = (self.added, self.tokenizer.get_model());
-        for segment in SpecialSegmentIterator::new(normalized, added, true, self.plain_specials) {
-            let (piece, spans) = match segment {
-                Segment::Text { text, input_offset } => {
-                    splitter.split(self.tokenizer, text, opens && input_offset == 0)?
-                }
-                Segment::SpecialToken(id) => {
-                    out.push(id);
-                    continue;
-                }
-            };
-            let spans = spans.iter().map(|span| span.range());
-            let Some((cache, cuts)) = &mut cache else {
-                for span in spans {
-                    let word = &piece[span];
-                    let (stem, marks) = self.endings.map(|endings| endings.split(word)).unzip();
-                    out.extend(runner.ids(model, stem.unwrap_or(word))?);
-                    out.extend(marks.into_iter().flatten());
-                }
-                continue;
-            };
-            let mut batch = Batch::new(piece.as_bytes(), spans);
-            if let Some(cuts) = cuts {
-                batch.with_cuts(cuts);
+        let (piece, spans) = splitter.split(&self.tokenizer, text, opens)?;
+        let (model, spans) = (self.tokenizer.get_model(), spans.iter().map(|span| span.range()));
+        let Some((cache, cuts)) = cache else {
+            for word in spans.map(|span| &piece[span]) {
+                let (stem, marks) =
+                    self.endings.as_ref().map(|endings| endings.split(word)).unzip();
+                out.extend(runner.ids(model, stem.unwrap_or(word))?);
+                out.extend(marks.into_iter().flatten());
             }
-            let result = cache.append(&mut batch, out, |word, sink| {
-                runner.ids(model, within(piece, word)).map(|ids| sink.extend(ids))
-            });
-            result.map_err(|error| model_error(error, |error| error))?;
+            return Ok(());
+        };
+        let mut batch = Batch::new(piece.as_bytes(), spans);
+        if let Some(cuts) = cuts {
+            batch.with_cuts(cuts);
         }
-        Ok(())
-    }
-}
-
-/// `part` of `text` as a `str` again, without checking all its bytes.
-#[inline]
-fn within<'a>(text: &'a str, part: &[u8]) -> &'a str {
-    &text[part.as_ptr().addr() - text.as_ptr().addr()..][..part.len()]
-}
-
-fn model_error<E>(error: EncodeError<E>, other: impl FnOnce(Error) -> E) -> E {
-    match error {
-        EncodeError::Model(error) => error,
-        _ => other("the pre-tokenizer gave a span outside its text".into()),
+        let result = cache.append(&mut batch, out, |word, sink| {
+            runner.ids(model, str::from_utf8(word)?).map(|ids| sink.extend(ids))
+        });
+        result.map_err(|error| match error {
+            EncodeError::Model(error) => error,
+            _ => "the pre-tokenizer gave a span outside its text".into(),
+        })
     }
 }

@@ -31,6 +31,10 @@ impl Default for PoolConfig {
 }
 
 impl PoolConfig {
+    pub(crate) fn is_off(self) -> bool {
+        self.cache_budget == 0 || self.total_budget == 0
+    }
+
     /// How many caches a pool may make, and the buffer sizes of each.
     pub(super) fn share_out<I: Id>(self, cores: usize) -> Result<(usize, Split), SizeError> {
         let per_core = (self.total_budget / cores).max(MIN_BUDGET);

@@ -5,6 +5,7 @@ mod homes;
 mod scratch;
 mod slots;
 mod stats;
+mod turns;
 
 use std::fmt;
 use std::ops::Range;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use wordcache_core::Split;
 
-use super::slots::Slots;
+use super::slots::{Lent, Slots};
 use super::stats::{Counts, Report};
 #[cfg(feature = "metrics")]
 use crate::meter::{self, Meter, Totals};
@@ -59,7 +59,30 @@ impl<I: Id, S: Default + Send> ScratchPool<I, S> {
     /// nothing, and no scratch.
     #[inline]
     pub(crate) fn with<R>(&self, job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R) -> R {
-        let Some((index, mut slot)) = self.slots.checkout() else { return self.uncached(job) };
+        match self.slots.checkout() {
+            Some(slot) => self.lend(slot, |cache, scratch| job(cache, Some(scratch))),
+            None => self.uncached(job),
+        }
+    }
+
+    /// Lends a cache and its scratch to `job`, which has a text of this many bytes to encode. If none
+    /// is free it waits its turn, and returns `None` only if the other calls seem to be stuck.
+    #[inline]
+    pub(crate) fn with_patience<R>(
+        &self,
+        bytes: usize,
+        job: impl FnOnce(&mut WordCache<I>, &mut S) -> R,
+    ) -> Option<R> {
+        let progress = || self.reports.iter().map(|report| report.counts.words()).sum();
+        Some(self.lend(self.slots.checkout_in_turn(bytes, progress)?, job))
+    }
+
+    #[inline]
+    fn lend<R>(
+        &self,
+        (index, mut slot): Lent<'_, Kept<I, S>>,
+        job: impl FnOnce(&mut WordCache<I>, &mut S) -> R,
+    ) -> R {
         let kept = slot.get_or_insert_with(|| self.make(index));
         let epoch = self.epoch.load(Acquire);
         if kept.epoch != epoch {
@@ -67,7 +90,7 @@ impl<I: Id, S: Default + Send> ScratchPool<I, S> {
             kept.epoch = epoch;
         }
         let loan = Loan { pool: self, kept, index };
-        job(&mut loan.kept.cache, Some(&mut loan.kept.scratch))
+        job(&mut loan.kept.cache, &mut loan.kept.scratch)
     }
 
     /// The content for a slot that is empty.
@@ -87,15 +110,15 @@ impl<I: Id, S: Default + Send> ScratchPool<I, S> {
     fn uncached<R>(&self, job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R) -> R {
         let mut off = WordCache::with_split(Split { groups: 0, spill: 0 });
         let result = job(&mut off, None);
-        self.uncached.words.add_uncached(off.stats().misses);
-        self.count_uncached(1);
+        self.count_uncached(1, off.stats().misses);
         result
     }
 }
 
 impl<I: Id, S> ScratchPool<I, S> {
-    /// Counts calls that ran without a cache.
-    pub(crate) fn count_uncached(&self, calls: u64) {
+    /// Counts calls that ran without a cache, and words that met none.
+    pub(crate) fn count_uncached(&self, calls: u64, words: u64) {
+        self.uncached.words.add_uncached(words);
         let _earlier = self.uncached.calls.fetch_add(calls, Relaxed);
         #[cfg(feature = "metrics")]
         self.meter.tick(_earlier + calls, true, || self.totals());

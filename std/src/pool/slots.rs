@@ -3,6 +3,7 @@
 use try_lock::Locked;
 
 use super::homes::Homes;
+use super::turns::Turns;
 use crate::fork::{PerProcess, TryCell};
 use crate::thread::Padded;
 
@@ -12,9 +13,13 @@ use crate::thread::Padded;
 /// locked for ever. It moves each value that was idle into the new row when it first needs it.
 pub(super) struct Slots<T>(PerProcess<Row<T>>);
 
+/// A slot's index, and its content.
+pub(super) type Lent<'a, T> = (usize, Locked<'a, Option<T>>);
+
 struct Row<T> {
     slots: Box<[Padded<TryCell<T>>]>,
     homes: Homes,
+    turns: Turns,
 }
 
 impl<T> Slots<T> {
@@ -25,10 +30,25 @@ impl<T> Slots<T> {
     /// Locks this thread's usual slot, or else any idle one, and returns it with its index.
     /// Returns `None` at once if all are in use.
     #[inline]
-    pub(super) fn checkout(&self) -> Option<(usize, Locked<'_, Option<T>>)> {
-        let row = self.0.get_or_inherit(|parent| Row::new(parent.slots.len()));
-        let home = row.homes.get();
-        row.try_lock(home).or_else(|| row.try_others(home))
+    pub(super) fn checkout(&self) -> Option<Lent<'_, T>> {
+        self.row().checkout()
+    }
+
+    /// [`checkout`](Self::checkout), but [waits its turn](Turns) for a text of this many bytes.
+    #[inline]
+    pub(super) fn checkout_in_turn(
+        &self,
+        bytes: usize,
+        progress: impl Fn() -> u64,
+    ) -> Option<Lent<'_, T>> {
+        let row = self.row();
+        let at_once = if row.turns.must_yield() { None } else { row.checkout() };
+        at_once.or_else(|| row.turns.wait(bytes, || row.checkout(), progress))
+    }
+
+    #[inline]
+    fn row(&self) -> &Row<T> {
+        self.0.get_or_inherit(|parent| Row::new(parent.slots.len()))
     }
 
     /// In a forked child, takes the value that an ancestor left idle in this slot.
@@ -39,16 +59,23 @@ impl<T> Slots<T> {
 
 impl<T> Row<T> {
     fn new(count: usize) -> Self {
-        Self { slots: (0..count).map(|_| Padded::default()).collect(), homes: Homes::new(count) }
+        let slots = (0..count).map(|_| Padded::default()).collect();
+        Self { slots, homes: Homes::new(count), turns: Turns::default() }
     }
 
     #[inline]
-    fn try_lock(&self, index: usize) -> Option<(usize, Locked<'_, Option<T>>)> {
+    fn checkout(&self) -> Option<Lent<'_, T>> {
+        let home = self.homes.get();
+        self.try_lock(home).or_else(|| self.try_others(home))
+    }
+
+    #[inline]
+    fn try_lock(&self, index: usize) -> Option<Lent<'_, T>> {
         Some((index, self.slots.get(index)?.try_lock()?))
     }
 
     #[cold]
-    fn try_others(&self, home: usize) -> Option<(usize, Locked<'_, Option<T>>)> {
+    fn try_others(&self, home: usize) -> Option<Lent<'_, T>> {
         (home + 1..self.slots.len()).chain(0..home).find_map(|index| self.try_lock(index))
     }
 }

@@ -35,6 +35,11 @@ impl Counts {
         self.bypassed.fetch_add(words, Relaxed);
     }
 
+    /// The words that have been looked up.
+    pub(super) fn words(&self) -> u64 {
+        self.hits.load(Relaxed) + self.misses.load(Relaxed)
+    }
+
     /// Moves the counts of `other` into these.
     pub(super) fn take_from(&self, other: &Self) {
         self.hits.fetch_add(other.hits.swap(0, Relaxed), Relaxed);

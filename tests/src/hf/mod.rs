@@ -1,8 +1,10 @@
 //! The adapter against the tokenizer that it wraps.
 
 pub mod charsmap;
+pub mod models;
 pub mod random;
 pub mod text;
+pub mod text_cache;
 
 use std::fmt::Debug;
 
@@ -15,13 +17,14 @@ use wordcache::{HfTokenizer, PoolConfig};
 
 use crate::Reach;
 
-/// Wraps a tokenizer with one cache of this size for each core.
+/// One cache of this size for each core.
+pub fn limits(budget: usize) -> PoolConfig {
+    PoolConfig { cache_budget: budget, total_budget: budget * crate::toy::cores() }
+}
+
+/// Wraps a tokenizer with those limits.
 pub fn wrap(tokenizer: &Tokenizer, budget: usize) -> HfTokenizer {
-    HfTokenizer::with_config(
-        tokenizer.clone(),
-        PoolConfig { cache_budget: budget, total_budget: budget * crate::toy::cores() },
-    )
-    .expect("a valid budget")
+    HfTokenizer::with_config(tokenizer.clone(), limits(budget)).expect("a valid budget")
 }
 
 #[track_caller]
@@ -88,13 +91,11 @@ pub fn check(data: &[u8]) -> Reach {
 fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
     let budget = *input.choose(&[512, 512, 1024, 1 << 16])?;
     let all_options = [options(input)?, options(input)?];
-    let mut texts = text::Awkward::new(input.arbitrary()?);
-    let json = random::tokenizer(input)?.to_string();
-    // They refuse some combinations.
+    let mut texts = text::some(input.arbitrary()?);
+    let json = random::tokenizer(input, &texts.concat())?.to_string();
+    // It refuses some combinations.
     let Ok(tokenizer) = tokenizers::from_str(&json) else { return Ok(Reach::default()) };
     let ours = wrap(&tokenizer, budget);
-    let mut texts: Vec<String> =
-        [0, 1, 2, 3, 5, 8, 13, 40, 150].map(|parts| texts.text(parts)).into();
     texts.push(String::from_utf8_lossy(input.bytes(input.len().min(40))?).into());
     for options in &all_options {
         texts.iter().for_each(|text| assert_same_ids(&ours, text, options));

@@ -1,16 +1,12 @@
 //! Small `tokenizer.json` files of any shape.
 
 use arbitrary::{Result, Unstructured};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+use wordcache_core::rules::Pattern;
 
 use super::charsmap::precompiled;
-use super::text::LETTERS;
-
-/// The split of cl100k and Llama 3.
-pub const CL100K_SPLIT: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-
-/// The split of o200k and gpt-oss.
-pub const O200K_SPLIT: &str = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+use super::models::{bpe, unigram, word_piece};
+use crate::patterns;
 
 /// A whole file around these components.
 pub fn file(normalizers: Vec<Value>, pre_tokenizer: Value, model: Value) -> Value {
@@ -18,12 +14,18 @@ pub fn file(normalizers: Vec<Value>, pre_tokenizer: Value, model: Value) -> Valu
     json!({"version": "1.0", "added_tokens": [], "normalizer": normalizer, "pre_tokenizer": pre_tokenizer, "model": model})
 }
 
-/// A byte-level pre-tokenizer behind a split pattern.
-pub fn byte_level_split(pattern: &str) -> Value {
-    json!({"type": "Sequence", "pretokenizers": [
-        {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false},
-        {"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": false},
-    ]})
+/// The byte-level pre-tokenizer that splits by this pattern.
+pub fn byte_level(pattern: Pattern) -> Value {
+    let bytes = |use_regex| json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": use_regex});
+    let split = |regex| json!({"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated", "invert": false});
+    let steps: Vec<Value> = match pattern {
+        Pattern::Gpt2 => return bytes(true),
+        Pattern::Gpt2LoneDigits => {
+            vec![json!({"type": "Digits", "individual_digits": true}), bytes(true)]
+        }
+        _ => patterns::sources(pattern).into_iter().map(split).chain([bytes(false)]).collect(),
+    };
+    json!({"type": "Sequence", "pretokenizers": steps})
 }
 
 /// The normalizers of Llama 2 and Mistral.
@@ -34,30 +36,73 @@ pub fn llama_normalizers() -> Vec<Value> {
     ]
 }
 
-/// A random tokenizer.
-pub fn tokenizer(input: &mut Unstructured<'_>) -> Result<Value> {
+/// A file without its vocabulary and merges, for a message.
+pub fn outline(file: &Value) -> Value {
+    let mut file = file.clone();
+    (file["model"]["vocab"], file["model"]["merges"]) = Default::default();
+    file
+}
+
+/// Whether the normalizers may leave nothing of an added token.
+pub fn has_hollow_token(file: &Value) -> bool {
+    let mut tokens = file["added_tokens"].as_array().into_iter().flatten();
+    file["normalizer"]["normalizers"] != json!([])
+        && tokens.any(|token| {
+            token["normalized"] == true
+                && token["content"].as_str().is_some_and(|text| !text.starts_with(['<', '[']))
+        })
+}
+
+/// A random tokenizer, whose vocabulary suits `text`.
+pub fn tokenizer(input: &mut Unstructured<'_>, text: &str) -> Result<Value> {
     let (normalizers, pre_tokenizer) = (normalizers(input)?, pre_tokenizer(input)?);
     let (added_tokens, post_processor) = (added_tokens(input)?, post_processor(input)?);
     let limited = input.int_in_range(0..=3)? == 3;
-    let mut file = match input.int_in_range(0..=11)? {
-        0..=2 => {
-            let gpt2 = json!({"type": "ByteLevel", "add_prefix_space": input.arbitrary::<bool>()?, "trim_offsets": true, "use_regex": input.arbitrary::<bool>()?});
-            let split = input.choose(&[gpt2, byte_level_split(CL100K_SPLIT)])?.clone();
-            file(normalizers, split, bpe(input, true)?)
+    let metaspace = json!({"type": "Metaspace", "replacement": "▁", "prepend_scheme": input.choose(&["always", "first", "never"])?, "split": false});
+    let mut file = match input.int_in_range(0..=17)? {
+        0..=2 | 12 | 13 => {
+            let normalizers =
+                input.choose(&[vec![], vec![], vec![json!({"type": "NFC"})], normalizers])?.clone();
+            let split = match input.int_in_range(0..=3)? {
+                3 => {
+                    json!({"type": "ByteLevel", "add_prefix_space": input.arbitrary::<bool>()?, "trim_offsets": true, "use_regex": input.int_in_range(0..=3)? < 3})
+                }
+                _ => byte_level(*input.choose(&patterns::ALL[1..])?),
+            };
+            file(normalizers, split, bpe(input, text, true)?)
         }
-        3 => file(llama_normalizers(), Value::Null, bpe(input, false)?),
-        4 => file(normalizers, pre_tokenizer, bpe(input, false)?),
+        3 => file(llama_normalizers(), Value::Null, bpe(input, text, false)?),
+        // The shapes of newer Mistral files, and of Gemma.
+        14 => file(vec![], metaspace, bpe(input, text, false)?),
+        15 => {
+            let split = json!({"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithPrevious", "invert": false});
+            file(llama_normalizers().split_off(1), split, bpe(input, text, false)?)
+        }
+        // The shapes of flan-T5 and E5, which shorten runs of spaces.
+        16 | 17 => {
+            let collapse = json!({"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": input.choose(&[" ", "▁"])?});
+            let strip = json!({"type": "Strip", "strip_left": false, "strip_right": true});
+            let steps = [
+                Some(character_map(input)?),
+                input.arbitrary::<bool>()?.then_some(strip),
+                Some(collapse),
+            ];
+            let mut metaspace = metaspace;
+            metaspace["split"] = true.into();
+            file(steps.into_iter().flatten().collect(), metaspace, unigram(input, text)?)
+        }
+        4 => file(normalizers, pre_tokenizer, bpe(input, text, false)?),
         5 => {
             let bert = json!({"type": "BertNormalizer", "clean_text": input.arbitrary::<bool>()?, "handle_chinese_chars": input.arbitrary::<bool>()?, "strip_accents": input.arbitrary::<Option<bool>>()?, "lowercase": input.arbitrary::<bool>()?});
-            file(vec![bert], json!({"type": "BertPreTokenizer"}), word_piece(input)?)
+            file(vec![bert], json!({"type": "BertPreTokenizer"}), word_piece(input, text)?)
         }
-        6 => file(normalizers, pre_tokenizer, word_piece(input)?),
-        7 | 8 => file(normalizers, pre_tokenizer, unigram(input)?),
+        6 => file(normalizers, pre_tokenizer, word_piece(input, text)?),
+        7 | 8 => file(normalizers, pre_tokenizer, unigram(input, text)?),
         // The shape of T5, XLM-RoBERTa and ALBERT: a character map, with other steps around it.
         _ => {
             let mut normalizers = normalizers;
             normalizers.insert(input.int_in_range(0..=normalizers.len())?, character_map(input)?);
-            file(normalizers, pre_tokenizer, unigram(input)?)
+            file(normalizers, pre_tokenizer, unigram(input, text)?)
         }
     };
     (file["added_tokens"], file["post_processor"]) = (added_tokens, post_processor);
@@ -147,8 +192,9 @@ fn pre_tokenizer(input: &mut Unstructured<'_>) -> Result<Value> {
 
 fn added_tokens(input: &mut Unstructured<'_>) -> Result<Value> {
     let token = |input: &mut Unstructured<'_>| {
-        let content =
-            input.choose(&["<s>", "<mask>", "[MASK]", "<unk>", "a b", "ab", "-", "中文"])?;
+        let content = input.choose(&[
+            "<s>", "<mask>", "[MASK]", "<unk>", "a b", "ab", "-", "中文", "\n", "<<", ">>", "<<a>>",
+        ])?;
         let [single_word, lstrip, rstrip, normalized, special] =
             input.arbitrary::<[u8; 5]>()?.map(|choice| choice % 3 == 2);
         Ok(
@@ -172,116 +218,4 @@ fn post_processor(input: &mut Unstructured<'_>) -> Result<Value> {
             "special_tokens": {"<s>": {"id": "<s>", "ids": [1, 2], "tokens": ["<", "s>"]}},
         }),
     })
-}
-
-/// Distinct words of one to three letters.
-fn words(input: &mut Unstructured<'_>) -> Result<Vec<String>> {
-    let mut words: Vec<String> = LETTERS.map(String::from).into();
-    for _ in 0..input.int_in_range(0..=30)? {
-        words.push(
-            (0..input.int_in_range(2..=3)?)
-                .map(|_| input.choose(&LETTERS).copied())
-                .collect::<Result<_>>()?,
-        );
-    }
-    words.sort();
-    words.dedup();
-    Ok(words)
-}
-
-fn numbered(tokens: impl IntoIterator<Item = String>) -> Map<String, Value> {
-    let mut vocabulary = Map::new();
-    for token in tokens {
-        let id = vocabulary.len();
-        vocabulary.entry(token).or_insert(id.into());
-    }
-    vocabulary
-}
-
-fn word_piece(input: &mut Unstructured<'_>) -> Result<Value> {
-    let unknown = (input.int_in_range(0..=15)? < 15).then(|| "[UNK]".into());
-    let tokens =
-        words(input)?.into_iter().flat_map(|word| [format!("##{word}"), word]).chain(unknown);
-    Ok(
-        json!({"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 20, "vocab": numbered(tokens)}),
-    )
-}
-
-fn unigram(input: &mut Unstructured<'_>) -> Result<Value> {
-    let step = *input.choose(&[0.25, 0.1])?;
-    let (mut vocabulary, fallback) = (vec![json!(["<unk>", 0.0])], input.arbitrary::<bool>()?);
-    for word in words(input)?.into_iter().chain(fallback_tokens().filter(|_| fallback)) {
-        vocabulary.push(json!([word, -step * f64::from(input.int_in_range(1..=8u8)?)]));
-    }
-    Ok(json!({"type": "Unigram", "unk_id": 0, "byte_fallback": fallback, "vocab": vocabulary}))
-}
-
-fn fallback_tokens() -> impl Iterator<Item = String> {
-    (0..=255u8).map(|byte| format!("<0x{byte:02X}>"))
-}
-
-/// How a byte-level vocabulary writes a byte.
-fn spell(byte: u8) -> String {
-    let printable = |byte: &u8| matches!(byte, b'!'..=b'~' | 0xA1..=0xAC | 0xAE..);
-    let code = if printable(&byte) {
-        byte.into()
-    } else {
-        256 + (0..byte).filter(|byte| !printable(byte)).count() as u32
-    };
-    char::from_u32(code).expect("under U+0200").into()
-}
-
-/// A BPE model whose merges build each of `words` from left to right.
-pub fn bpe_of(words: &[impl AsRef<str>], byte_level: bool) -> Value {
-    let mut tokens: Vec<String> =
-        if byte_level { (0..=255).map(spell).collect() } else { fallback_tokens().collect() };
-    let mut merges = Vec::new();
-    for word in words.iter().map(AsRef::as_ref) {
-        let atoms: Vec<String> = if byte_level {
-            word.bytes().map(spell).collect()
-        } else {
-            word.chars().map(String::from).collect()
-        };
-        tokens.extend(atoms.iter().cloned());
-        atoms.into_iter().reduce(|left, right| {
-            merges.push(json!([left, right]));
-            tokens.push(left + &right);
-            tokens[tokens.len() - 1].clone()
-        });
-    }
-    tokens.push("<unk>".into());
-    json!({"type": "BPE", "byte_fallback": !byte_level, "vocab": numbered(tokens), "merges": merges})
-}
-
-fn bpe(input: &mut Unstructured<'_>, byte_level: bool) -> Result<Value> {
-    let [unknown, fuse, ignore_merges] = input.arbitrary::<[bool; 3]>()?;
-    let [no_fallback, suffix, missing, merged_fallback] =
-        input.arbitrary::<[u8; 4]>()?.map(|choice| choice % 6 == 5);
-    let mut model = bpe_of(&words(input)?, byte_level);
-    let mut merges = model["merges"].as_array().cloned().unwrap_or_default();
-    // Losing a merge leaves its token unreachable, and swapping two breaks the usual order.
-    for _ in 0..input.int_in_range(0..=4)?.min(merges.len() / 2) {
-        let (lost, a, b) = (
-            input.arbitrary()?,
-            input.choose_index(merges.len())?,
-            input.choose_index(merges.len())?,
-        );
-        if lost { drop(merges.remove(a)) } else { merges.swap(a, b) }
-    }
-    if merged_fallback && !byte_level {
-        model["vocab"]["a<0x0A>"] = 999.into();
-        merges.push(json!(["a", "<0x0A>"]));
-    }
-    if missing && byte_level {
-        let vocabulary = model["vocab"].as_object_mut().expect("built above");
-        for byte in [0x04, 0x0A, 0xF0, *input.choose(&[0x13, 0xCC, 0x8B])?] {
-            vocabulary.remove(&spell(byte));
-        }
-    }
-    model["merges"] = merges.into();
-    model["byte_fallback"] = (!byte_level && !no_fallback).into();
-    model["unk_token"] = unknown.then_some("<unk>").into();
-    model["end_of_word_suffix"] = suffix.then_some("b").into();
-    (model["fuse_unk"], model["ignore_merges"]) = (fuse.into(), ignore_merges.into());
-    Ok(model)
 }

@@ -23,10 +23,10 @@ const AWKWARD: &[&str] = &[
     "\u{4DBF}", "\u{4DC0}", "\u{4DFF}", "\u{4E00}", "\u{9FFF}", "\u{A000}",
     // Added tokens, whole and broken.
     "<s>", "</s>", "<unk>", "<mask>", "[MASK]", "[CLS]", "[SEP]", "<|endoftext|>", "<|endoftext", "<|im_end|>",
-    "<extra_id_0>", "<0x41>", "a b", "ab",
+    "<extra_id_0>", "<0x41>", "a b", "ab", "<<", ">>", "<<a>>",
     // Every script of the benchmark corpus.
     " the cache", "fn main() {", "12345", " словарь", "ой", "缓存可以忘记但不能说谎", "キャッシュは忘れてもよい", "ーニ",
-    " 캐시는 잊어도 된다", " शब्दकोश", " الذاكرة",
+    " 캐시는 잊어도 된다", " शब्दकोश", " الذاكرة", "ภาษาไทยที่", "iPhone手机AV", "か", "・", "٣", "\u{A0}\u{93E}", "\t\t", ";\n",
 ];
 
 /// A seeded source of such text.
@@ -38,7 +38,8 @@ impl Awkward {
         Self(seed)
     }
 
-    fn below(&mut self, limit: usize) -> usize {
+    /// A number under `limit`.
+    pub fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (self.0 >> 33) as usize % limit
     }
@@ -53,4 +54,10 @@ impl Awkward {
         };
         (0..parts).map(|_| part()).collect()
     }
+}
+
+/// A few texts, from empty to long.
+pub fn some(seed: u64) -> Vec<String> {
+    let mut source = Awkward::new(seed);
+    [0, 1, 2, 3, 5, 8, 13, 40, 150, 400].map(|parts| source.text(parts)).into()
 }

@@ -4,6 +4,7 @@ mod batches;
 mod cuts;
 mod invariants;
 mod operations;
+mod text;
 
 use arbitrary::{Result, Unstructured};
 use wordcache_core::hooks::BACKENDS;
@@ -12,6 +13,7 @@ use wordcache_core::{Buffers, Group, Id, RawCache};
 pub use self::batches::batches;
 pub use self::cuts::cuts;
 pub use self::operations::{collisions, operations};
+pub use self::text::splitter;
 use crate::Reach;
 
 const MIN_SPILL_BYTES: usize = 128;

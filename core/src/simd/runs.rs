@@ -7,7 +7,7 @@
 
 /// The runs of `N` items in a slice.
 #[derive(Clone, Copy)]
-pub(super) struct Runs<S, const N: usize> {
+pub(crate) struct Runs<S, const N: usize> {
     items: S,
     /// `at < count` means that `at + N <= items.len()`. Only the constructors set either field.
     count: usize,
@@ -15,17 +15,17 @@ pub(super) struct Runs<S, const N: usize> {
 
 impl<'a, T, const N: usize> Runs<&'a [T], N> {
     #[inline(always)]
-    pub(super) fn new(items: &'a [T]) -> Self {
+    pub(crate) fn new(items: &'a [T]) -> Self {
         Self { count: items.len().saturating_sub(N - 1), items }
     }
 
     #[inline(always)]
-    pub(super) fn items(self) -> &'a [T] {
+    pub(crate) fn items(self) -> &'a [T] {
         self.items
     }
 
     #[inline(always)]
-    pub(super) fn get(self, at: usize) -> Option<&'a [T; N]> {
+    pub(crate) fn get(self, at: usize) -> Option<&'a [T; N]> {
         // SAFETY: the `N` items from `at` are in the slice, and an array is laid out as its items.
         (at < self.count).then(|| unsafe { &*self.items.as_ptr().add(at).cast() })
     }
@@ -33,12 +33,12 @@ impl<'a, T, const N: usize> Runs<&'a [T], N> {
 
 impl<'a, T, const N: usize> Runs<&'a mut [T], N> {
     #[inline(always)]
-    pub(super) fn new_mut(items: &'a mut [T]) -> Self {
+    pub(crate) fn new_mut(items: &'a mut [T]) -> Self {
         Self { count: Runs::<_, N>::new(items).count, items }
     }
 
     #[inline(always)]
-    pub(super) fn get_mut(&mut self, at: usize) -> Option<&mut [T; N]> {
+    pub(crate) fn get_mut(&mut self, at: usize) -> Option<&mut [T; N]> {
         if at >= self.count {
             return None;
         }

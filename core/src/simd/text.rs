@@ -1,20 +1,21 @@
 //! Fixed-width reads of a text that has no padding.
 
-use crate::no_panic::copy_to;
-use crate::simd::{BLOCK, Block};
-
 use super::runs::Runs;
+use super::{BLOCK, Block};
+use crate::no_panic::copy_to;
 use crate::profile::SMALL;
 
+type Tail = [u8; if SMALL { 0 } else { 2 * BLOCK }];
+
 /// A text, and a padded copy of its last block for the words that start there.
-pub(super) struct Text<'t> {
-    pub(super) bytes: &'t [u8],
-    tail: [u8; if SMALL { 0 } else { 2 * BLOCK }],
+pub(crate) struct Text<'t> {
+    pub(crate) bytes: &'t [u8],
+    tail: Tail,
 }
 
 impl<'t> Text<'t> {
     #[inline]
-    pub(super) fn new(bytes: &'t [u8]) -> Self {
+    pub(crate) fn new(bytes: &'t [u8]) -> Self {
         let mut tail = [0; _];
         // The text's end goes in the middle.
         if let Some(block) = tail.first_chunk_mut::<BLOCK>() {
@@ -27,26 +28,33 @@ impl<'t> Text<'t> {
     }
 
     #[inline(always)]
-    pub(super) fn blocks(&self) -> Blocks<'_> {
+    pub(crate) fn blocks(&self) -> Blocks<'_> {
         Blocks { whole: Runs::new(self.bytes), tail: &self.tail }
     }
 }
 
+/// A [`Text`] in a form that fits in registers.
 #[derive(Clone, Copy)]
-pub(super) struct Blocks<'a> {
+pub(crate) struct Blocks<'a> {
     whole: Runs<&'a [u8], BLOCK>,
-    tail: &'a [u8; if SMALL { 0 } else { 2 * BLOCK }],
+    tail: &'a Tail,
 }
 
 impl<'a> Blocks<'a> {
-    /// The block that starts with a word of at most a block, unless the word reaches past the text.
     #[inline(always)]
-    pub(super) fn at(self, start: usize, len: usize) -> Option<&'a Block> {
+    pub(crate) fn bytes(self) -> &'a [u8] {
+        self.whole.items()
+    }
+
+    /// The block from `start` on, with zeros past the end of the text.
+    #[inline(always)]
+    pub(crate) fn at(self, start: usize) -> &'a Block {
         if let Some(block) = self.whole.get(start) {
-            return Some(block);
+            return block;
         }
         core::hint::cold_path();
-        let left = self.whole.items().len().checked_sub(start).filter(|&left| len <= left)?;
-        self.tail.get(BLOCK.checked_sub(left)?..)?.first_chunk()
+        let left = self.bytes().len().saturating_sub(start);
+        let block = self.tail.get(BLOCK.saturating_sub(left)..).and_then(<[u8]>::first_chunk);
+        block.unwrap_or(&[0; BLOCK])
     }
 }

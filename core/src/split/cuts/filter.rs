@@ -169,6 +169,18 @@ impl<'a> Filter<'a> {
             })
     }
 
+    /// Whether no token spans the characters that start at `left` and at `right` in `text`.
+    #[inline(always)]
+    pub(crate) fn can_cut(&self, text: &[u8], left: usize, right: usize) -> bool {
+        match (
+            text.get(left..right).and_then(Char::decode),
+            text.get(right..).and_then(Char::decode),
+        ) {
+            (Some(left), Some(right)) => !self.may_be_spanned(left, right),
+            _ => false,
+        }
+    }
+
     /// Where the first pieces of `word` end: as many as there are, or as fit in `ends`.
     #[inline(always)]
     pub(crate) fn piece_ends<'e>(&self, word: &[u8], ends: &'e mut [usize]) -> &'e [usize] {

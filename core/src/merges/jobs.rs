@@ -1,0 +1,260 @@
+//! Merging many words side by side.
+//!
+//! Each merge makes two new pairs, and looking one up means waiting for memory. So every word makes
+//! one merge and starts loading its new pairs, and by the time all have done so the first has arrived.
+
+use core::hint::select_unpredictable;
+
+use super::table::{CHARACTER, NONE, Pair, View};
+use crate::no_panic::Invariant;
+use crate::profile::SMALL;
+use crate::simd::Backend;
+use crate::split::decode;
+
+/// The longest word that is merged, in bytes: one for each bit of [`Job::live`].
+pub(crate) const MAX_WORD: usize = 64;
+
+/// A key is a merge's symbol above the place where its pair starts. The lowest key is therefore the
+/// best merge, and of equal merges the leftmost.
+const PLACE_BITS: u32 = 6;
+const NO_KEY: u32 = NONE << PLACE_BITS;
+
+/// One word of up to `N` bytes. Its arrays are indexed by the byte at which a symbol starts.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(small), repr(C, align(64)))]
+struct Job<const N: usize> {
+    /// The key of the pair that starts at each place.
+    keys: [u32; N],
+    symbols: [u32; N],
+    /// The places where a symbol starts.
+    live: u64,
+    /// The two pairs that the last merge made, with their buckets and places.
+    pairs: [Pair; 2],
+    buckets: [u32; 2],
+    places: [u32; 2],
+    best: u32,
+}
+
+impl<const N: usize> Job<N> {
+    const EMPTY: Self = Self {
+        keys: [0; N],
+        symbols: [0; N],
+        live: 0,
+        pairs: [Pair::new(0, 0); 2],
+        buckets: [0; 2],
+        places: [0; 2],
+        best: 0,
+    };
+
+    /// Starts on a word of 1 to `N` bytes.
+    #[inline(always)]
+    fn start(&mut self, backend: impl Backend, table: &View<'_>, word: &[u8]) {
+        self.keys = [NO_KEY; N];
+        self.live = u64::MAX >> (64 - word.len());
+        let line = backend.padded_line(word);
+        self.symbols.iter_mut().zip(line).for_each(|(symbol, byte)| *symbol = byte.into());
+        if table.starts_from_characters && !word.is_ascii() {
+            self.join_characters(backend, table, word);
+        } else if let Some(direct) = table.byte_pairs {
+            for (at, (key, &pair)) in (0..).zip(self.keys.iter_mut().zip(word.array_windows())) {
+                let merged = direct[usize::from(u16::from_le_bytes(pair))];
+                *key = u32::from_le_bytes(merged) << PLACE_BITS | at;
+            }
+            return;
+        }
+        let (mut left, mut rest) = (0, self.live & !1);
+        while rest != 0 {
+            let right = rest.trailing_zeros() as usize % N;
+            let merged = table.merged(backend, Pair::new(self.symbols[left], self.symbols[right]));
+            self.keys[left] = merged << PLACE_BITS | left as u32;
+            (left, rest) = (right, rest & (rest - 1));
+        }
+    }
+
+    /// Makes one symbol of each character that is a token. The others stay as their bytes.
+    #[inline(always)]
+    fn join_characters(&mut self, backend: impl Backend, table: &View<'_>, word: &[u8]) {
+        let mut at = 0;
+        while let Some((code, len)) = word.get(at..).and_then(decode) {
+            let symbol =
+                if len > 1 { table.merged(backend, Pair::new(CHARACTER, code)) } else { NONE };
+            if symbol != NONE {
+                self.symbols[at % N] = symbol;
+                self.live &= !(((1 << len) - 2) << at);
+            }
+            at += len;
+        }
+    }
+
+    /// Finds the best merge, and says whether there is one.
+    #[inline(always)]
+    fn choose(&mut self) -> bool {
+        self.best = self.keys.iter().copied().fold(u32::MAX, u32::min);
+        self.best < NO_KEY
+    }
+
+    /// Makes that merge, and starts loading the two pairs that it makes.
+    #[inline(always)]
+    fn merge(&mut self, table: &View<'_>) {
+        let (symbol, at) = (self.best >> PLACE_BITS, self.best as usize % N);
+        let later = self.live & (!1 << at);
+        let gone = later.trailing_zeros() as usize % N;
+        let (before, after) = (self.live & !(!0 << at), later & later.wrapping_sub(1));
+        self.live &= !(1 << gone);
+        (self.symbols[at], self.keys[gone]) = (symbol, NO_KEY);
+        // At the start of the word, the missing pair takes the place that has just gone.
+        let left = select_unpredictable(before != 0, (before | 1).ilog2() as usize % N, gone);
+        let right = after.trailing_zeros() as usize % N;
+        self.places = [left as u32, at as u32];
+        self.pairs = [
+            select_unpredictable(before != 0, Pair::new(self.symbols[left], symbol), Pair::NOTHING),
+            select_unpredictable(after != 0, Pair::new(symbol, self.symbols[right]), Pair::NOTHING),
+        ];
+        self.buckets = [table.prefetch(self.pairs[0]), table.prefetch(self.pairs[1])];
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, backend: impl Backend, table: &View<'_>) {
+        for side in 0..2 {
+            let merged = table.merged_in(backend, self.pairs[side], self.buckets[side]);
+            self.keys[self.places[side] as usize % N] = merged << PLACE_BITS | self.places[side];
+        }
+    }
+}
+
+/// Up to `COUNT` words of up to `N` bytes. `COUNT` is at most 256.
+struct Queue<const N: usize, const COUNT: usize> {
+    jobs: [Job<N>; COUNT],
+    len: usize,
+}
+
+impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
+    const EMPTY: Self = Self { jobs: [Job::EMPTY; COUNT], len: 0 };
+
+    #[inline(always)]
+    fn push(&mut self, backend: impl Backend, table: &View<'_>, word: &[u8]) -> Option<u8> {
+        self.jobs.get_mut(self.len)?.start(backend, table, word);
+        self.len += 1;
+        Some((self.len - 1) as u8)
+    }
+
+    #[inline(always)]
+    fn run(&mut self, backend: impl Backend, table: &View<'_>) {
+        if self.len == 0 {
+            return;
+        }
+        let (mut active, mut count) =
+            (core::array::from_fn::<_, COUNT, _>(|job| job as u8), self.len);
+        while count > 0 {
+            let mut kept = 0;
+            for index in 0..count.min(COUNT) {
+                let job = active[index];
+                active[kept % COUNT] = job;
+                kept += usize::from(self.jobs[usize::from(job) % COUNT].choose());
+            }
+            count = kept;
+            for &job in active.iter().take(count) {
+                self.jobs[usize::from(job) % COUNT].merge(table);
+            }
+            for &job in active.iter().take(count) {
+                self.jobs[usize::from(job) % COUNT].look_up(backend, table);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, job: u8) -> Merged<'_> {
+        let job = &self.jobs[usize::from(job) % COUNT];
+        Merged { live: job.live, symbols: &job.symbols }
+    }
+}
+
+const fn count(fast: usize) -> usize {
+    if SMALL { 2 } else { fast }
+}
+
+/// The words that are waiting to be merged, by size, so that short ones are quick to search.
+pub(crate) struct Jobs {
+    short: Queue<16, { count(128) }>,
+    medium: Queue<32, { count(64) }>,
+    long: Queue<MAX_WORD, { count(16) }>,
+}
+
+/// Names a word in [`Jobs`].
+#[derive(Clone, Copy)]
+pub(crate) enum Ticket {
+    Short(u8),
+    Medium(u8),
+    Long(u8),
+}
+
+impl Jobs {
+    pub(crate) const EMPTY: Self =
+        Self { short: Queue::EMPTY, medium: Queue::EMPTY, long: Queue::EMPTY };
+
+    /// The most words that fit.
+    pub(crate) const CAPACITY: usize = count(128) + count(64) + count(16);
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        (self.short.len, self.medium.len, self.long.len) = (0, 0, 0);
+    }
+
+    /// Adds a word of 1 to [`MAX_WORD`] bytes, if there is room.
+    #[inline(always)]
+    pub(crate) fn push(
+        &mut self,
+        backend: impl Backend,
+        table: &View<'_>,
+        word: &[u8],
+    ) -> Option<Ticket> {
+        match word.len() {
+            1..=16 => self.short.push(backend, table, word).map(Ticket::Short),
+            17..=32 => self.medium.push(backend, table, word).map(Ticket::Medium),
+            33..=MAX_WORD => self.long.push(backend, table, word).map(Ticket::Long),
+            _ => None.assured(),
+        }
+    }
+
+    /// Merges every word as far as it goes.
+    #[inline(always)]
+    pub(crate) fn run(&mut self, backend: impl Backend, table: &View<'_>) {
+        self.short.run(backend, table);
+        self.medium.run(backend, table);
+        self.long.run(backend, table);
+    }
+
+    /// What a word came to.
+    #[inline(always)]
+    pub(crate) fn get(&self, ticket: Ticket) -> Merged<'_> {
+        match ticket {
+            Ticket::Short(job) => self.short.get(job),
+            Ticket::Medium(job) => self.medium.get(job),
+            Ticket::Long(job) => self.long.get(job),
+        }
+    }
+}
+
+/// The symbols of a word, each with the byte where it starts.
+pub(crate) struct Merged<'a> {
+    live: u64,
+    symbols: &'a [u32],
+}
+
+impl Iterator for Merged<'_> {
+    type Item = (usize, u32);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let at = self.live.trailing_zeros() as usize;
+        self.live &= self.live.wrapping_sub(1);
+        Some((at, *self.symbols.get(at)?))
+    }
+}
+
+impl Merged<'_> {
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.live.count_ones() as usize
+    }
+}

@@ -1,0 +1,147 @@
+//! AVX2. Data arrives as array references, so nothing here reads through a pointer.
+
+use core::arch::x86_64::*;
+
+use bytemuck::must_cast;
+
+use crate::simd::{Backend, Block, Line, RuleSets};
+
+cpufeatures::new!(features, "avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
+
+#[derive(Clone, Copy)]
+pub(crate) struct Avx2(());
+
+impl Avx2 {
+    pub(crate) fn detect() -> Option<Self> {
+        features::get().then_some(Self(()))
+    }
+
+    /// Runs `pass` with those instructions enabled, as far as it is inlined.
+    #[inline(always)]
+    pub(crate) fn run<R>(self, pass: impl FnOnce(Self) -> R) -> R {
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+        fn enabled<R>(avx2: Avx2, pass: impl FnOnce(Avx2) -> R) -> R {
+            pass(avx2)
+        }
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { enabled(self, pass) }
+    }
+}
+
+impl Backend for Avx2 {
+    #[inline(always)]
+    fn match_tag(self, tags: &[u8; 16], tag: u8) -> u16 {
+        // SAFETY: `self` proves that the CPU has AVX2.
+        unsafe {
+            _mm_movemask_epi8(_mm_cmpeq_epi8(must_cast(*tags), _mm_set1_epi8(tag as i8))) as u16
+        }
+    }
+
+    #[inline(always)]
+    fn nh(self, keys: &[u32; 8], block: &Block) -> u64 {
+        // SAFETY: `self` proves that the CPU has AVX2.
+        unsafe {
+            let keyed = _mm256_add_epi32(must_cast(*block), must_cast(*keys));
+            let four = _mm256_mul_epu32(keyed, _mm256_srli_epi64::<32>(keyed));
+            let two =
+                _mm_add_epi64(_mm256_castsi256_si128(four), _mm256_extracti128_si256::<1>(four));
+            _mm_cvtsi128_si64(_mm_add_epi64(two, _mm_unpackhi_epi64(two, two))) as u64
+        }
+    }
+
+    #[inline(always)]
+    fn masked(self, block: &Block, mask: &Block) -> Block {
+        // SAFETY: `self` proves that the CPU has AVX2.
+        must_cast(unsafe { _mm256_and_si256(must_cast(*block), must_cast(*mask)) })
+    }
+
+    #[inline(always)]
+    fn common_prefix(self, a: &Block, b: &Block) -> usize {
+        // SAFETY: `self` proves that the CPU has AVX2.
+        let equal =
+            unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(must_cast(*a), must_cast(*b))) };
+        equal.trailing_ones() as usize
+    }
+
+    #[inline(always)]
+    fn classify(self, table: &[u8; 256], line: &Line) -> Line {
+        let (mut rest, rows): ([__m256i; 2], _) = (must_cast(*line), table.as_chunks::<16>().0);
+        // SAFETY: `self` proves that the CPU has AVX2.
+        unsafe {
+            let mut classes = [_mm256_setzero_si256(); 2];
+            let ascii = _mm256_movemask_epi8(_mm256_or_si256(rest[0], rest[1])) == 0;
+            for (index, row) in rows.iter().enumerate() {
+                if index == 8 && ascii {
+                    break;
+                }
+                let row = _mm256_broadcastsi128_si256(must_cast(*row));
+                for (class, rest) in classes.iter_mut().zip(&mut rest) {
+                    // A byte from 16 up gets its top bit set, for which the shuffle gives 0.
+                    let column = _mm256_adds_epu8(*rest, _mm256_set1_epi8(0x70));
+                    *class = _mm256_or_si256(*class, _mm256_shuffle_epi8(row, column));
+                    *rest = _mm256_sub_epi8(*rest, _mm256_set1_epi8(16));
+                }
+            }
+            must_cast(classes)
+        }
+    }
+
+    #[inline(always)]
+    fn match_rules(self, sets: &RuleSets, classes: &[Line; 3]) -> u64 {
+        let (halves, mut cuts): ([__m256i; 6], _) = (must_cast(*classes), 0);
+        for half in 0..2 {
+            let (before, here, after) = (halves[half + 1], halves[half + 2], halves[half + 3]);
+            // SAFETY: `self` proves that the CPU has AVX2.
+            let none = unsafe {
+                let earlier = _mm256_permute2x128_si256::<0x21>(before, here);
+                let later = _mm256_permute2x128_si256::<0x21>(here, after);
+                let near = [
+                    _mm256_alignr_epi8::<12>(here, earlier),
+                    _mm256_alignr_epi8::<13>(here, earlier),
+                    _mm256_alignr_epi8::<14>(here, earlier),
+                    _mm256_alignr_epi8::<15>(here, earlier),
+                    here,
+                    _mm256_alignr_epi8::<1>(later, here),
+                ];
+                let mut rules = _mm256_set1_epi8(-1);
+                for (set, near) in sets.iter().zip(near) {
+                    let set = _mm256_broadcastsi128_si256(must_cast(*set));
+                    rules = _mm256_and_si256(rules, _mm256_shuffle_epi8(set, near));
+                }
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(rules, _mm256_setzero_si256()))
+            };
+            cuts |= u64::from(!none as u32) << (32 * half);
+        }
+        cuts
+    }
+
+    #[inline(always)]
+    fn in_range(self, line: &Line, first: u8, last: u8) -> u64 {
+        let (halves, mut found): ([__m256i; 2], _) = (must_cast(*line), 0);
+        for (index, half) in halves.into_iter().enumerate() {
+            // SAFETY: `self` proves that the CPU has AVX2.
+            let inside = unsafe {
+                let raised = _mm256_max_epu8(half, _mm256_set1_epi8(first as i8));
+                let clamped = _mm256_min_epu8(raised, _mm256_set1_epi8(last as i8));
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(half, clamped))
+            };
+            found |= u64::from(inside as u32) << (32 * index);
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn match_keys<const VALUE_BITS: u32>(self, entries: &Line, key: u64) -> u8 {
+        let (halves, mut found): ([__m256i; 2], _) = (must_cast(*entries), 0);
+        for (index, half) in halves.into_iter().enumerate() {
+            // SAFETY: `self` proves that the CPU has AVX2.
+            let equal = unsafe {
+                let keys = _mm256_srlv_epi64(half, _mm256_set1_epi64x(VALUE_BITS.into()));
+                let equal = _mm256_cmpeq_epi64(keys, _mm256_set1_epi64x(key as i64));
+                _mm256_movemask_pd(_mm256_castsi256_pd(equal))
+            };
+            found |= (equal as u8) << (4 * index);
+        }
+        found
+    }
+}

@@ -1,0 +1,206 @@
+//! AVX-512, on CPUs that have its byte instructions: Ice Lake, Zen 4 and later.
+//!
+//! Its masked loads read exactly the bytes that their mask names, so they need no padding. They are
+//! the only reads through a pointer here.
+
+use core::arch::x86_64::*;
+
+use bytemuck::must_cast;
+
+use super::Avx2;
+use crate::simd::text::Blocks;
+use crate::simd::{BLOCK, Backend, Block, LINE, Line, RuleSets};
+
+cpufeatures::new!(
+    features,
+    "avx512f",
+    "avx512bw",
+    "avx512dq",
+    "avx512vl",
+    "avx512vbmi",
+    "avx512vbmi2"
+);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Avx512(Avx2);
+
+impl Avx512 {
+    pub(crate) fn detect() -> Option<Self> {
+        Avx2::detect().filter(|_| features::get()).map(Self)
+    }
+
+    /// Runs `pass` with those instructions enabled, as far as it is inlined.
+    #[inline(always)]
+    pub(crate) fn run<R>(self, pass: impl FnOnce(Self) -> R) -> R {
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512dq")]
+        #[target_feature(enable = "avx512vl,avx512vbmi,avx512vbmi2")]
+        fn enabled<R>(avx512: Avx512, pass: impl FnOnce(Avx512) -> R) -> R {
+            pass(avx512)
+        }
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { enabled(self, pass) }
+    }
+
+    /// Adds neighbouring 64-bit lanes: those of `a` give the low half, and those of `b` the high.
+    #[inline(always)]
+    fn add_pairs(self, a: __m512i, b: __m512i) -> __m512i {
+        let even = must_cast([0u64, 2, 4, 6, 8, 10, 12, 14]);
+        let odd = must_cast([1u64, 3, 5, 7, 9, 11, 13, 15]);
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        unsafe {
+            _mm512_add_epi64(
+                _mm512_permutex2var_epi64(a, even, b),
+                _mm512_permutex2var_epi64(a, odd, b),
+            )
+        }
+    }
+}
+
+/// The bytes `first`, `first + 1` and so on.
+const fn counting(first: u8) -> __m512i {
+    let (mut bytes, mut at) = ([0; LINE], 0);
+    while at < LINE {
+        bytes[at] = first + at as u8;
+        at += 1;
+    }
+    must_cast(bytes)
+}
+
+impl Backend for Avx512 {
+    #[inline(always)]
+    fn match_tag(self, tags: &[u8; 16], tag: u8) -> u16 {
+        self.0.match_tag(tags, tag)
+    }
+
+    #[inline(always)]
+    fn nh(self, keys: &[u32; 8], block: &Block) -> u64 {
+        self.0.nh(keys, block)
+    }
+
+    #[inline(always)]
+    fn common_prefix(self, a: &Block, b: &Block) -> usize {
+        self.0.common_prefix(a, b)
+    }
+
+    #[inline(always)]
+    fn padded_block(self, bytes: &[u8]) -> Block {
+        // SAFETY: `self` proves that the CPU has AVX-512, and the mask names only bytes of the slice.
+        must_cast(unsafe {
+            let mask = _bzhi_u32(u32::MAX, bytes.len().min(BLOCK) as u32);
+            _mm256_maskz_loadu_epi8(mask, bytes.as_ptr().cast())
+        })
+    }
+
+    #[inline(always)]
+    fn padded_line(self, bytes: &[u8]) -> Line {
+        // SAFETY: as in `padded_block`.
+        must_cast(unsafe {
+            let mask = _bzhi_u64(u64::MAX, bytes.len().min(LINE) as u32);
+            _mm512_maskz_loadu_epi8(mask, bytes.as_ptr().cast())
+        })
+    }
+
+    #[inline(always)]
+    fn nh_of_eight(
+        self,
+        keys: &[u32; 8],
+        text: Blocks<'_>,
+        (starts, lens): (&[u32; 8], &[u32; 8]),
+        words: &mut [Block; 8],
+    ) -> [u64; 8] {
+        let (text, pairs) = (text.bytes(), words.as_chunks_mut::<2>().0);
+        // SAFETY: `self` proves that the CPU has AVX-512. Each length is cut to what is left of the
+        // text from its start, so each mask names only bytes of the text.
+        unsafe {
+            let end = _mm256_set1_epi32(u32::try_from(text.len()).unwrap_or(u32::MAX) as i32);
+            let left = _mm256_sub_epi32(end, _mm256_min_epu32(end, must_cast(*starts)));
+            let lens = _mm256_min_epu32(must_cast(*lens), left);
+            let ones = _mm256_set1_epi32(-1);
+            let masks: [u32; 8] = must_cast(_mm256_xor_si256(_mm256_sllv_epi32(ones, lens), ones));
+            // Loading each mask from memory is quicker than taking it out of the vector.
+            let masks = core::hint::black_box(&masks);
+            let keys = _mm512_broadcast_i64x4(must_cast(*keys));
+            let mut products = [_mm512_setzero_si512(); 4];
+            for (index, (product, pair)) in products.iter_mut().zip(pairs).enumerate() {
+                let mut halves = [_mm256_setzero_si256(); 2];
+                for (half, word) in halves.iter_mut().zip(2 * index..) {
+                    let first = text.as_ptr().wrapping_add(starts[word] as usize);
+                    *half = _mm256_maskz_loadu_epi8(masks[word], first.cast());
+                }
+                let both = _mm512_inserti64x4::<1>(_mm512_castsi256_si512(halves[0]), halves[1]);
+                *pair = must_cast(both);
+                let keyed = _mm512_add_epi32(both, keys);
+                *product = _mm512_mul_epu32(keyed, _mm512_srli_epi64::<32>(keyed));
+            }
+            let [a, b, c, d] = products;
+            must_cast(self.add_pairs(self.add_pairs(a, b), self.add_pairs(c, d)))
+        }
+    }
+
+    #[inline(always)]
+    fn classify(self, table: &[u8; 256], line: &Line) -> Line {
+        let ([a, b, c, d], line): ([__m512i; 4], _) = (must_cast(*table), must_cast(*line));
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        must_cast(unsafe {
+            let (low, high) =
+                (_mm512_permutex2var_epi8(a, line, b), _mm512_permutex2var_epi8(c, line, d));
+            _mm512_mask_blend_epi8(_mm512_movepi8_mask(line), low, high)
+        })
+    }
+
+    #[inline(always)]
+    fn match_rules(self, sets: &RuleSets, classes: &[Line; 3]) -> u64 {
+        let [before, here, after]: [__m512i; 3] = must_cast(*classes);
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        unsafe {
+            let near = [
+                _mm512_permutex2var_epi8(before, const { counting(60) }, here),
+                _mm512_permutex2var_epi8(before, const { counting(61) }, here),
+                _mm512_permutex2var_epi8(before, const { counting(62) }, here),
+                _mm512_permutex2var_epi8(before, const { counting(63) }, here),
+                here,
+                _mm512_permutex2var_epi8(here, const { counting(1) }, after),
+            ];
+            let mut rules = _mm512_set1_epi8(-1);
+            for (set, near) in sets.iter().zip(near) {
+                let set = _mm512_broadcast_i32x4(must_cast(*set));
+                rules = _mm512_and_si512(rules, _mm512_shuffle_epi8(set, near));
+            }
+            _mm512_test_epi8_mask(rules, rules)
+        }
+    }
+
+    #[inline(always)]
+    fn in_range(self, line: &Line, first: u8, last: u8) -> u64 {
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        unsafe {
+            let above = _mm512_sub_epi8(must_cast(*line), _mm512_set1_epi8(first as i8));
+            _mm512_cmple_epu8_mask(above, _mm512_set1_epi8((last - first) as i8))
+        }
+    }
+
+    #[inline(always)]
+    fn positions(self, bits: u64, base: u32, out: &mut [u32; LINE]) {
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        unsafe {
+            let packed: [__m128i; 4] =
+                must_cast(_mm512_maskz_compress_epi8(bits, const { counting(0) }));
+            for (index, out) in out.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+                if index == 2 && bits.count_ones() <= 32 {
+                    break;
+                }
+                let widened = _mm512_cvtepu8_epi32(packed[index]);
+                *out = must_cast(_mm512_add_epi32(widened, _mm512_set1_epi32(base as i32)));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn match_keys<const VALUE_BITS: u32>(self, entries: &Line, key: u64) -> u8 {
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        unsafe {
+            let keys = _mm512_srli_epi64::<VALUE_BITS>(must_cast(*entries));
+            _mm512_cmpeq_epi64_mask(keys, _mm512_set1_epi64(key as i64))
+        }
+    }
+}

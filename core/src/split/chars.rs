@@ -1,0 +1,76 @@
+//! Reading a character and looking up its kind.
+
+use super::kinds::*;
+use crate::profile::SMALL;
+
+/// The kinds of the first code points, which reach to Thai unless flash is scarce.
+static FIRST: [Kind; if SMALL { 0x80 } else { 0xF00 }] = {
+    let (mut kinds, mut code) = ([UNKNOWN; _], 0);
+    while code < kinds.len() {
+        kinds[code] = search(code as u32);
+        code += 1;
+    }
+    kinds
+};
+
+const fn search(code: u32) -> Kind {
+    let mut ranges = RANGES;
+    while let Some((before, [(first, last, kind), after @ ..])) =
+        ranges.split_at_checked(ranges.len() / 2)
+    {
+        if code < *first {
+            ranges = before;
+        } else if code > *last {
+            ranges = after;
+        } else {
+            let upper = matches!(char::from_u32(code), Some(letter) if letter.is_uppercase());
+            return *kind & !if upper { LOWER } else { UPPER };
+        }
+    }
+    UNKNOWN
+}
+
+#[inline(always)]
+fn kind(code: u32) -> Kind {
+    match (FIRST.get(code as usize), code) {
+        (Some(&kind), _) => kind,
+        (None, 0x4E00..=0x9FA5) => HAN,
+        (None, 0x3041..=0x3094 | 0x30A1..=0x30FA | 0x30FC | 0xAC00..=0xD7A3) => CASELESS,
+        (None, 0x3001 | 0x3002 | 0xFF0C) => PUNCT,
+        (None, _) => search(code),
+    }
+}
+
+/// The code point that starts `bytes`, which are UTF-8, and its length.
+#[inline(always)]
+pub(crate) fn decode(bytes: &[u8]) -> Option<(u32, usize)> {
+    let join = |high: u32, byte: u8| high << 6 | u32::from(byte & 0x3F);
+    Some(match *bytes {
+        [a @ ..0x80, ..] => (a.into(), 1),
+        [a @ ..0xE0, b, ..] => (join((a & 0x1F).into(), b), 2),
+        [a @ ..0xF0, b, c, ..] => (join(join((a & 0xF).into(), b), c), 3),
+        [a, b, c, d, ..] => (join(join(join((a & 7).into(), b), c), d), 4),
+        _ => return None,
+    })
+}
+
+/// The kind and length of the character at `at`. With `nfc`, one that it may change is unknown.
+/// The end of the text is an unknown character of no length.
+#[inline(always)]
+pub(super) fn kind_at(text: &[u8], at: usize, nfc: bool) -> (Kind, usize) {
+    let Some((code, len)) = text.get(at..).and_then(decode) else { return (UNKNOWN, 0) };
+    let kind = kind(code);
+    (if nfc && kind & UNSTABLE != 0 { UNKNOWN } else { kind }, len)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `tests/tests/rules.rs` holds the kinds themselves to a regex engine.
+    #[test]
+    fn the_short_cuts_agree_with_the_ranges() {
+        assert!(RANGES.windows(2).all(|pair| pair[0].1 < pair[1].0));
+        assert!((0..0x2_0000).all(|code| kind(code) == search(code)));
+    }
+}

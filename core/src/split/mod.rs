@@ -1,0 +1,61 @@
+//! Cutting raw text into chunks, and words into pieces, without changing their ids.
+
+mod chars;
+mod cuts;
+mod kinds;
+mod pattern;
+mod rules;
+mod unspaced;
+mod words;
+
+pub(crate) use self::chars::decode;
+pub(crate) use self::cuts::Filter;
+pub use self::cuts::{Cuts, CutsError};
+pub use self::pattern::Pattern;
+pub use self::rules::{Bytes, Rule, Rules, Words};
+use self::unspaced::Unspaced;
+use crate::simd::{Backend, LINE};
+
+/// One call looks no further than this, so that its offsets fit in 32 bits.
+const MAX_SCAN: usize = 1 << 31;
+
+/// Writes where the first chunks of `text` end to `ends`, which must be longer than a line, and
+/// returns how many it wrote. That is 0 only if the text is empty, or is to be taken as one chunk
+/// because no cut was found in [`MAX_SCAN`] bytes.
+#[inline(always)]
+pub(crate) fn chunk_ends(
+    backend: impl Backend,
+    (rules, filter): (&Rules, Option<Filter<'_>>),
+    text: &[u8],
+    ends: &mut [u32],
+) -> usize {
+    let mut line = backend.padded_line(text);
+    let mut classes = [[rules.classes[0]; LINE], backend.classify(&rules.classes, &line)];
+    let (mut unspaced, mut at, mut count) = (Unspaced::default(), 0, 0);
+    while at < text.len().min(MAX_SCAN)
+        && let Some(room) = ends.get_mut(count..).and_then(<[u32]>::first_chunk_mut::<{ LINE + 1 }>)
+    {
+        let next = backend.padded_line(text.get(at + LINE..).unwrap_or_default());
+        let near = [classes[0], classes[1], backend.classify(&rules.classes, &next)];
+        let mut cuts = backend.match_rules(&rules.sets, &near);
+        if rules.unspaced
+            && let places @ 1.. = unspaced.places(backend, &line)
+        {
+            cuts |= unspaced.cuts((rules.words, filter), text, at, places);
+        }
+        cuts &= !u64::from(at == 0);
+        let left = text.len() - at;
+        if left < LINE {
+            cuts &= (1 << left) - 1;
+        }
+        let [positions @ .., _] = room;
+        backend.positions(cuts, at as u32, positions);
+        let found = cuts.count_ones() as usize;
+        if left <= LINE {
+            room[found] = text.len() as u32;
+            return count + found + 1;
+        }
+        (line, classes, at, count) = (next, [near[1], near[2]], at + LINE, count + found);
+    }
+    count
+}

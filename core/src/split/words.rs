@@ -1,0 +1,198 @@
+//! Proving that a chunk is whole BPE words, so that [`Merges`](crate::Merges) can take it.
+//!
+//! This follows each [`Pattern`] for the characters whose kind we know. It gives up on anything else,
+//! and the chunk then goes to the user's tokenizer.
+
+use super::chars::{decode, kind_at};
+use super::kinds::*;
+use super::pattern::Pattern::{self, *};
+use super::rules::Words;
+
+impl Words {
+    /// The length of the first word of `text`, which is the rest of a chunk, if it can be proved.
+    #[inline]
+    pub(crate) fn first_len(self, text: &[u8]) -> Option<usize> {
+        match self {
+            Self::Unknown => None,
+            Self::Matches { pattern, nfc } => Scan { text, pattern, nfc }.first_word(),
+            Self::One { mark } => {
+                let mut rest = if text.is_ascii() { &[] } else { text };
+                while let Some((code, len)) = decode(rest) {
+                    rest = rest.get(len..).filter(|_| code != u32::from(mark))?;
+                }
+                Some(text.len())
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Scan<'t> {
+    text: &'t [u8],
+    pattern: Pattern,
+    nfc: bool,
+}
+
+impl Scan<'_> {
+    #[inline(always)]
+    fn at(self, at: usize) -> (Kind, usize) {
+        kind_at(self.text, at, self.nfc)
+    }
+
+    /// Where the run of these kinds from `at` ends, and where the last of its `noted` kinds does.
+    #[inline(always)]
+    fn run_noting(self, mut at: usize, kinds: Kind, noted: Kind) -> (usize, Option<usize>) {
+        let mut last = None;
+        loop {
+            let (kind, len) = self.at(at);
+            if kind & kinds == 0 {
+                return (at, last);
+            }
+            at += len;
+            last = if kind & noted != 0 { Some(at) } else { last };
+        }
+    }
+
+    fn run(self, at: usize, kinds: Kind) -> usize {
+        self.run_noting(at, kinds, 0).0
+    }
+
+    /// A run stops at an unknown character that might have lengthened it. That does no harm: the next
+    /// word then starts there, which fails the whole chunk.
+    #[inline]
+    fn first_word(self) -> Option<usize> {
+        let (kind, len) = self.at(0);
+        if kind == UNKNOWN {
+            return None;
+        }
+        match self.pattern {
+            Gpt2LoneDigits | DeepSeek if kind & DIGIT != 0 => Some(self.digits()),
+            Gpt2LoneDigits | DeepSeek => self.before_earlier_split().word(kind, len),
+            _ => self.word(kind, len),
+        }
+    }
+
+    /// The text up to where a pattern that runs before the main one splits it.
+    fn before_earlier_split(self) -> Self {
+        let side = |rest: &[u8]| {
+            self.pattern == DeepSeek
+                && matches!(decode(rest), Some((0x3040..=0x30FF | 0x4E00..=0x9FA5, _)))
+        };
+        let (first, mut end) = (side(self.text), 0);
+        while let (kind, len @ 1..) = self.at(end)
+            && kind & DIGIT == 0
+            && self.text.get(end..).is_some_and(|rest| side(rest) == first)
+        {
+            end += len;
+        }
+        Self { text: self.text.get(..end).unwrap_or(self.text), ..self }
+    }
+
+    /// The end of the word that starts with a character of this kind and length.
+    #[inline(always)]
+    fn word(self, kind: Kind, len: usize) -> Option<usize> {
+        let (pattern, next) = (self.pattern, self.at(len).0);
+        let gpt2 = matches!(pattern, Gpt2 | Gpt2LoneDigits);
+        let (letters, symbols) = match pattern {
+            Gpt2 | Gpt2LoneDigits | Cl100k | Llama3 | Qwen2 => (LETTER, PUNCT | OTHER | MARK),
+            Qwen35 => (LETTER | MARK, PUNCT | OTHER),
+            O200k | Tekken => (LETTER | MARK, PUNCT | OTHER | MARK),
+            Kimi => (LETTER & !HAN | MARK, PUNCT | OTHER | MARK),
+            DeepSeek => (LETTER | MARK, PUNCT),
+        };
+        let prefixes = match pattern {
+            Gpt2 | Gpt2LoneDigits => SPACE,
+            DeepSeek => SPACE | BLANK | OTHER,
+            _ => SPACE | BLANK | PUNCT | OTHER | MARK,
+        };
+        if kind & PUNCT != 0 {
+            let end = match (pattern, self.text) {
+                (O200k | Tekken | Kimi, _) => 0,
+                (DeepSeek, [..0x80, rest @ ..]) => {
+                    1 + rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()
+                }
+                _ => self.contraction(0, !gpt2),
+            };
+            if end > 1 {
+                return Some(end);
+            }
+        }
+        if kind & letters != 0 || kind & prefixes != 0 && next & letters != 0 {
+            let start = if kind & letters != 0 { 0 } else { len };
+            return Some(self.letters(start, letters));
+        }
+        // A space joins the symbols after it, and in GPT-2 the digits too.
+        let joins = if gpt2 { symbols | DIGIT } else { symbols };
+        let (start, kind) =
+            if kind & SPACE != 0 && next & joins != 0 { (len, next) } else { (0, kind) };
+        match () {
+            () if kind & symbols != 0 => Some(self.symbols(start, symbols)),
+            () if kind & DIGIT != 0 && gpt2 => Some(self.run(start, DIGIT)),
+            () if kind & DIGIT != 0 => Some(self.digits()),
+            () if kind & WHITE != 0 => self.white_space(!gpt2),
+            () if kind & HAN != 0 => Some(self.run(0, HAN)),
+            () => None,
+        }
+    }
+
+    /// The end of the contraction at `at`, such as `'ll`, or else `at`.
+    fn contraction(self, at: usize, any_case: bool) -> usize {
+        let Some([b'\'', rest @ ..]) = self.text.get(at..) else { return at };
+        let letter = |at: usize| {
+            rest.get(at).map_or(0, |byte| if any_case { byte.to_ascii_lowercase() } else { *byte })
+        };
+        at + match (letter(0), letter(1)) {
+            (b's' | b't' | b'm' | b'd', _) => 2,
+            (b'r' | b'v', b'e') | (b'l', b'l') => 3,
+            _ => 0,
+        }
+    }
+
+    #[inline(always)]
+    fn letters(self, start: usize, letters: Kind) -> usize {
+        if !self.pattern.splits_case() {
+            return self.run(start, letters);
+        }
+        // Capitals and then small letters, where a caseless letter counts as either. If no small
+        // letter follows, the pattern backs up to the last caseless one.
+        let (capitals, caseless) = self.run_noting(start, letters & !LOWER, letters & !CASED);
+        let end = self.run(capitals, letters & !UPPER);
+        let end = if end > capitals { end } else { caseless.unwrap_or(end) };
+        if self.pattern == Tekken { end } else { self.contraction(end, true) }
+    }
+
+    fn digits(self) -> usize {
+        let most =
+            if matches!(self.pattern, Gpt2LoneDigits | Qwen2 | Qwen35 | Tekken) { 1 } else { 3 };
+        (0..most).fold(0, |end, _| match self.at(end) {
+            (kind, len) if kind & DIGIT != 0 => end + len,
+            _ => end,
+        })
+    }
+
+    fn symbols(self, start: usize, symbols: Kind) -> usize {
+        let end = self.run(start, symbols);
+        let joins = |byte: &&u8| match self.pattern {
+            Gpt2 | Gpt2LoneDigits => false,
+            O200k | Tekken => matches!(byte, b'\r' | b'\n' | b'/'),
+            _ => matches!(byte, b'\r' | b'\n'),
+        };
+        end + self.text.iter().skip(end).take_while(joins).count()
+    }
+
+    fn white_space(self, to_last_line_end: bool) -> Option<usize> {
+        let (end, line_end) = self.run_noting(0, WHITE, LINE);
+        let ends_text = end == self.text.len();
+        match line_end.filter(|_| to_last_line_end) {
+            // The two patterns that `Cl100k` stands for differ here.
+            Some(line_end) if self.pattern == Cl100k && ends_text && line_end < end => None,
+            Some(line_end) => Some(line_end),
+            None if ends_text => Some(end),
+            // All but the last character, which is kept for what follows, unless it is the only one.
+            None => {
+                let last = self.text.get(..end)?.iter().rposition(|byte| byte >> 6 != 0b10)?;
+                Some(if last > 0 { last } else { end })
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What the cache knows about a tokenizer, and the chunks that it cuts a text into.
+
+use core::fmt;
+use core::ops::Range;
+
+use crate::merges::View;
+use crate::no_panic::Invariant;
+use crate::simd::{Cpu, LINE, dispatch};
+use crate::split::{self, Filter};
+use crate::{Cuts, Merges, Rules};
+
+/// How to take a tokenizer's text apart: its [`Rules`], and what is known of its vocabulary.
+#[derive(Clone, Copy)]
+pub struct TextPlan<'a> {
+    pub(super) rules: &'a Rules,
+    pub(super) cuts: Option<Filter<'a>>,
+    /// With their largest id.
+    pub(super) merges: Option<(View<'a>, u32)>,
+}
+
+impl<'a> TextPlan<'a> {
+    /// A plan that cuts by these rules, and leaves every new chunk to your model.
+    #[inline]
+    pub const fn new(rules: &'a Rules) -> Self {
+        Self { rules, cuts: None, merges: None }
+    }
+
+    /// Also cuts runs of Chinese, Japanese, Thai and Lao wherever no token spans, which makes them hit.
+    #[inline]
+    #[must_use]
+    pub fn with_cuts(self, cuts: &'a Cuts<impl AsRef<[u8]>>) -> Self {
+        Self { cuts: Some(cuts.filter()), ..self }
+    }
+
+    /// Merges most new chunks itself. The table is not used if its ids do not fit the cache's type.
+    #[inline]
+    #[must_use]
+    pub fn with_merges(self, merges: &'a Merges<impl AsRef<[u8]>>) -> Self {
+        Self { merges: Some((merges.view(), merges.max_id)), ..self }
+    }
+
+    /// The spans of the chunks of `text`, in order. They cover it, none is empty, and the tokenizer
+    /// gives the same ids for them one by one as for the whole.
+    pub fn chunks<'t>(&self, text: &'t str) -> impl Iterator<Item = Range<usize>> + use<'a, 't> {
+        let (plan, cpu, text) = (*self, Cpu::detect(), text.as_bytes());
+        let (mut ends, mut waiting) = ([0; LINE + LINE / 2], 0..0);
+        let (mut base, mut start) = (0, 0);
+        core::iter::from_fn(move || {
+            if waiting.is_empty() {
+                let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+                (base, waiting) = (start, 0..plan.chunk_ends(cpu, rest, &mut ends));
+            }
+            let end = waiting.next().map(|chunk| base + ends.get(chunk).copied().sure() as usize);
+            let end = end.unwrap_or(text.len());
+            Some(core::mem::replace(&mut start, end)..end)
+        })
+    }
+
+    /// [`split::chunk_ends`], compiled once.
+    #[inline(never)]
+    pub(super) fn chunk_ends(&self, cpu: Cpu, text: &[u8], ends: &mut [u32]) -> usize {
+        dispatch!(cpu, |backend| split::chunk_ends(backend, (self.rules, self.cuts), text, ends))
+    }
+}
+
+impl fmt::Debug for TextPlan<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TextPlan")
+            .field("rules", self.rules)
+            .field("cuts", &self.cuts.is_some())
+            .field("merges", &self.merges.is_some())
+            .finish()
+    }
+}

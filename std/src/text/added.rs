@@ -1,0 +1,123 @@
+//! Finding added tokens, which a tokenizer takes out of a text before it splits the rest.
+
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, Input, MatchKind};
+
+/// How tiktoken's special tokens start and end, and the most bytes that we expect in one.
+const OPEN: &str = "<|";
+const CLOSE: &str = "|>";
+const MAX_UNNAMED: usize = 64;
+
+/// An added token, as a tokenizer's configuration describes it.
+#[derive(Clone, Default)]
+pub(crate) struct AddedToken {
+    pub(crate) content: String,
+    /// It takes the white space before it, and after it.
+    pub(crate) lstrip: bool,
+    pub(crate) rstrip: bool,
+    /// It is looked for after the others, in the text between them.
+    pub(crate) late: bool,
+    /// We cannot tell just where the tokenizer takes it out, so a text that holds it is not cached.
+    pub(crate) unsure: bool,
+}
+
+/// What the next match in a text is.
+pub(super) enum Found<I> {
+    /// A token with this id, which covers this span with the white space that it takes.
+    Token(Range<usize>, I),
+    /// Text like `<|name|>`, which may be a special token that nobody has named.
+    Candidate(Range<usize>),
+    Unsure,
+}
+
+#[derive(Clone, Copy)]
+enum Meaning<I> {
+    Token { id: I, lstrip: bool, rstrip: bool },
+    Candidate,
+    Unsure,
+}
+
+/// The tokens that are looked for in one pass. Of those that start first, the longest wins.
+pub(super) struct Pass<I> {
+    matcher: AhoCorasick,
+    meanings: Vec<Meaning<I>>,
+    /// The first byte of every token, if they share one. Looking for it is quicker to set up.
+    first: Option<u8>,
+}
+
+/// The passes for these tokens, in order. `id_of` gives the id of a text that is one token.
+/// With `unnamed`, the first pass also finds each [`Found::Candidate`].
+pub(super) fn passes<I: Copy>(
+    tokens: &[AddedToken],
+    unnamed: bool,
+    mut id_of: impl FnMut(&str) -> Option<I>,
+) -> Option<Vec<Pass<I>>> {
+    let tokens: Vec<_> = tokens.iter().filter(|token| !token.content.is_empty()).collect();
+    // Versions of `tokenizers` disagree on a token within the white space that another has taken,
+    // and on which of two with the same text counts.
+    let any_white = tokens.iter().any(|token| token.content.starts_with(char::is_whitespace));
+    let mut counts = ahash::AHashMap::<&str, usize>::new();
+    tokens.iter().for_each(|token| *counts.entry(&token.content).or_default() += 1);
+
+    let mut passes = Vec::new();
+    for late in [false, true] {
+        let (mut patterns, mut meanings) = (Vec::new(), Vec::new());
+        for &&AddedToken { ref content, lstrip, rstrip, unsure, .. } in
+            tokens.iter().filter(|token| token.late == late)
+        {
+            let sure = !(unsure || rstrip && any_white || counts[&**content] > 1);
+            let id = sure.then(|| id_of(content)).flatten();
+            patterns.push(&**content);
+            meanings.push(id.map_or(Meaning::Unsure, |id| Meaning::Token { id, lstrip, rstrip }));
+        }
+        if unnamed && !late {
+            patterns.push(OPEN);
+            meanings.push(Meaning::Candidate);
+        }
+        if let Some(first) = patterns.first().map(|pattern| pattern.as_bytes()[0]) {
+            let shared = patterns.iter().all(|pattern| pattern.as_bytes()[0] == first);
+            let matcher =
+                AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
+            passes.push(Pass { matcher: matcher.ok()?, meanings, first: shared.then_some(first) });
+        }
+    }
+    Some(passes)
+}
+
+impl<I: Copy> Pass<I> {
+    /// The first match that starts at `from` or later.
+    #[inline]
+    pub(super) fn find(&self, text: &str, from: usize) -> Option<Found<I>> {
+        let skipped =
+            self.first.map_or(Some(0), |first| memchr::memchr(first, &text.as_bytes()[from..]))?;
+        self.search(text, from + skipped)
+    }
+
+    fn search(&self, text: &str, mut from: usize) -> Option<Found<I>> {
+        loop {
+            let found = self.matcher.find(Input::new(text).range(from..))?;
+            let Range { mut start, mut end } = found.range();
+            match self.meanings[found.pattern()] {
+                Meaning::Token { id, lstrip, rstrip } => {
+                    if lstrip {
+                        start = text[..start].trim_end().len();
+                    }
+                    if rstrip {
+                        end = text.len() - text[end..].trim_start().len();
+                    }
+                    return Some(Found::Token(start..end, id));
+                }
+                Meaning::Unsure => return Some(Found::Unsure),
+                Meaning::Candidate => {
+                    let in_name = |byte: &u8| !matches!(byte, b'|' | b'<');
+                    let name = text[end..].bytes().take(MAX_UNNAMED).take_while(in_name).count();
+                    if text.as_bytes()[end + name..].starts_with(CLOSE.as_bytes()) {
+                        return Some(Found::Candidate(start..end + name + CLOSE.len()));
+                    }
+                    from = start + 1;
+                }
+            }
+        }
+    }
+}

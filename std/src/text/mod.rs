@@ -1,0 +1,178 @@
+//! The cache in front of any tokenizer: text in, ids out.
+
+pub(crate) mod added;
+mod builder;
+pub(crate) mod engine;
+mod error;
+pub(crate) mod plan;
+mod probe;
+#[cfg(feature = "prompt")]
+mod prompt;
+mod throttle;
+pub(crate) mod vocabulary;
+
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+pub use self::builder::TextCacheBuilder;
+use self::engine::Work;
+pub use self::error::TextCacheError;
+use self::plan::Plan;
+pub use self::plan::UncachedReason;
+#[cfg(feature = "prompt")]
+pub use self::prompt::Framing;
+use crate::pool::ScratchPool;
+use crate::{Id, PoolStats, Rules};
+
+/// A tokenizer that gives the same ids sooner. Clones are cheap, and share their caches.
+///
+/// It cuts a text into *chunks*, most of them one word, at places where that provably changes no id.
+/// It remembers the ids of each chunk, and asks your tokenizer only for new ones. `E` is your
+/// tokenizer's error, and `I` its type of id.
+///
+/// ```
+/// use std::convert::Infallible;
+/// use wordcache::{Rules, TextCache};
+///
+/// let cached = TextCache::new(Rules::O200K, |text: &str, ids: &mut Vec<u32>| {
+///     ids.extend(text.bytes().map(u32::from)); // your tokenizer
+///     Ok::<_, Infallible>(())
+/// })?;
+/// let mut ids = Vec::new();
+/// cached.encode_into("a b b", &mut ids)?;
+/// assert_eq!((ids, cached.stats().words.hits), (vec![97, 32, 98, 32, 98], 1));
+/// # Ok::<_, Box<dyn std::error::Error>>(())
+/// ```
+///
+/// Each thread gets a cache of its own from a pool. When more threads run than there are caches, they
+/// take turns, as a call without a cache can be a hundred times slower. A call goes on without one
+/// only if no other call has ended for 20 ms, or for as long as its own text might take uncached.
+pub struct TextCache<E, I: Id = u32>(Arc<Inner<E, I>>);
+
+type Tokenizer<E, I> = dyn Fn(&str, &mut Vec<I>) -> Result<(), E> + Send + Sync;
+
+struct Inner<E, I: Id> {
+    tokenizer: Box<Tokenizer<E, I>>,
+    plan: Result<Plan<I>, UncachedReason>,
+    /// The ids of the [`Template`].
+    frame: (Vec<I>, Vec<I>),
+    pool: ScratchPool<I, Work<I, ()>>,
+}
+
+/// The tokens that a `tokenizer.json` puts around one text.
+#[derive(Default)]
+pub(crate) struct Template {
+    pub(crate) before: Vec<u32>,
+    pub(crate) after: Vec<u32>,
+}
+
+impl<E: Debug, I: Id> TextCache<E, I> {
+    /// Wraps a tokenizer that fits these rules, with the default memory limits. Give a
+    /// [`TextCacheBuilder`] its vocabulary too, to make unseen text several times faster again.
+    ///
+    /// `tokenizer` is given a text and an empty `Vec` for its ids. It must always give the same ids for
+    /// the same text, and must not pad, truncate, or add BOS or EOS. It is tried here on texts that
+    /// expose such mistakes and wrong rules. That finds truncation at up to 131,072 ids for BPE, and
+    /// 16,384 for other models.
+    ///
+    /// # Errors
+    /// A [`TextCacheError`] that names the mistake.
+    pub fn new(
+        rules: Rules,
+        tokenizer: impl Fn(&str, &mut Vec<I>) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Result<Self, TextCacheError> {
+        TextCacheBuilder::new(rules).build(tokenizer)
+    }
+
+    /// Wraps a tokenizer that was loaded from this `tokenizer.json`, by any library. `tokenizer` is as
+    /// for [`new`](Self::new). If you have added tokens to it, pass the file as it would save it now.
+    ///
+    /// A configuration that cannot be proved safe runs [uncached](Self::uncached_reason).
+    ///
+    /// # Errors
+    /// As `new`, or [`TextCacheError::NotTokenizerJson`].
+    #[cfg(feature = "json")]
+    pub fn from_tokenizer_json(
+        json: impl AsRef<[u8]>,
+        tokenizer: impl Fn(&str, &mut Vec<I>) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Result<Self, TextCacheError> {
+        TextCacheBuilder::from_tokenizer_json(json)?.build(tokenizer)
+    }
+}
+
+impl<E, I: Id> TextCache<E, I> {
+    /// Appends exactly the ids that the tokenizer gives for the whole of `text`.
+    ///
+    /// # Errors
+    /// The tokenizer's. `ids` is then as it was, as it is if the tokenizer panics.
+    pub fn encode_into(&self, text: &str, ids: &mut Vec<I>) -> Result<(), E> {
+        let Inner { tokenizer, plan, pool, .. } = &*self.0;
+        match plan {
+            Ok(plan) => plan.encode(pool, text, true, ids, |_, text, ids| tokenizer(text, ids)),
+            Err(_) => {
+                pool.count_uncached(1, 0);
+                engine::append(ids, |ids| tokenizer(text, ids))
+            }
+        }
+    }
+
+    /// [`encode_into`](Self::encode_into), within the tokens that the `tokenizer.json` puts around one
+    /// text, such as BOS and EOS. A cache that was made from [`Rules`] has none.
+    ///
+    /// # Errors
+    /// The tokenizer's. `ids` is then as it was.
+    pub fn encode_framed_into(&self, text: &str, ids: &mut Vec<I>) -> Result<(), E> {
+        let (start, (before, after)) = (ids.len(), &self.0.frame);
+        ids.extend_from_slice(before);
+        self.encode_into(text, ids).inspect_err(|_| ids.truncate(start))?;
+        ids.extend_from_slice(after);
+        Ok(())
+    }
+
+    /// Why every text goes straight to the tokenizer, or `None` if texts are cached.
+    pub fn uncached_reason(&self) -> Option<&UncachedReason> {
+        self.0.plan.as_ref().err()
+    }
+
+    /// The totals of the caches, over all threads and clones. A chunk counts as a word, and those that
+    /// go around the cache count as missed and bypassed.
+    pub fn stats(&self) -> PoolStats {
+        self.0.pool.stats()
+    }
+
+    /// Empties the caches, as [`Pool::clear`](crate::Pool::clear) does. To change the vocabulary, make
+    /// a new `TextCache`.
+    pub fn clear(&self) {
+        self.0.pool.clear();
+    }
+
+    /// As [`Pool::with_metrics`](crate::Pool::with_metrics).
+    #[cfg(feature = "metrics")]
+    #[must_use]
+    pub fn with_metrics(self, prefix: &str) -> Self {
+        self.0.pool.start_metrics(prefix);
+        self
+    }
+
+    /// As [`Pool::flush_metrics`](crate::Pool::flush_metrics).
+    #[cfg(feature = "metrics")]
+    pub fn flush_metrics(&self) {
+        self.0.pool.flush_metrics();
+    }
+}
+
+impl<E, I: Id> Clone for TextCache<E, I> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+/// Shows counts, never text.
+impl<E, I: Id> Debug for TextCache<E, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TextCache")
+            .field("uncached_reason", &self.uncached_reason())
+            .field("stats", &self.stats())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,107 @@
+//! Trying a tokenizer on texts that expose a wrong set-up, before any of the user's goes through it.
+
+use std::fmt::Debug;
+
+use super::engine::Work;
+use super::error::TextCacheError;
+use super::plan::Plan;
+use crate::{Id, WordCache};
+
+/// Each has places where some tokenizers join two characters into a token and others never do.
+const TEXTS: &[&str] = &[
+    "Hello, world! It's a test, isn't it? I'LL say 'so' (again).",
+    "one.\ntwo.\n\nthree:\n\n\nfour;\r\nfive \nsix  \n seven\n  eight\n\n  nine\n ",
+    "iPhone camelCase JavaScript YouTube McDonald getElementById XMLHttpRequest",
+    "self.name foo_bar(x) a.com /usr/bin -flag #include @param $var <div> [key] \"text\"",
+    "if (a) {\n\treturn b;\n}\n/* c */\n// d\n        e  =  f;\n\t\tg\t\th",
+    "1 22 333 4444 55555 1234567890 in 2024,  1.5e10   3rd 0x1F h2o utf8\n10\n 100%",
+    " leading, double  spaces,   and trailing ones  ",
+    "wait... what?! a--b a->b a::b ''s ``x`` ==== ----\n",
+    "今天天气很好，我们去公园散步。iPhone手机、2024年「東京」のカタカナとひらがな",
+    "Привет, мир. Это тест: «да» مرحبا بالعالم، नमस्ते दुनिया। 안녕하세요. สวัสดีครับ",
+    "cafe\u{301} café ﬁn Ａ \u{212B} İ ß a\u{A0}b \u{3000}c \u{200B} d ▁e ▁ 🙂 \u{1}\u{7F}",
+    "a<|endoftext|>b <|im_start|> c\n<|im_end|>\n d <|eot_id|> <|start|>",
+    "a<s>b </s> <unk> <pad> <mask> [CLS] [SEP]c [INST] <think>d</think> <tool_call> <｜User｜>",
+];
+
+/// It has many ids for its length with any kind of tokenizer.
+const DENSE: &str = " a b c \u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}";
+
+/// So many of [`DENSE`] give over 131,072 ids with BPE, and over 16,384 with the other models.
+const DENSE_COUNT: usize = 4200;
+
+/// The longest truncation in a `tokenizer.json` that is tried. One that is longer is refused.
+const MAX_TRIED: usize = 1 << 20;
+
+pub(super) struct Probe<'a, I, E> {
+    pub(super) tokenizer: &'a dyn Fn(&str, &mut Vec<I>) -> Result<(), E>,
+}
+
+impl<I: Id, E: Debug> Probe<'_, I, E> {
+    pub(super) fn ids(&self, text: &str) -> Result<Vec<I>, TextCacheError> {
+        let mut ids = Vec::new();
+        let result = (self.tokenizer)(text, &mut ids);
+        result.map(|()| ids).map_err(|error| TextCacheError::Tokenizer(format!("{error:?}")))
+    }
+
+    /// Checks that the tokenizer gives the ids of its text and no others.
+    pub(super) fn adds_nothing(&self) -> Result<(), TextCacheError> {
+        // A tokenizer may refuse an empty text.
+        let (empty, one) = (self.ids("").unwrap_or_default(), self.ids("a")?);
+        let is_as_long =
+            |text| self.ids(text).is_ok_and(|ids| ids.len() == one.len() && ids != one);
+        if one.len() > 2 && is_as_long("a b") && is_as_long("a b c") {
+            return Err(TextCacheError::Pads { length: one.len() });
+        }
+        match empty.len() {
+            0 => Ok(()),
+            count => Err(TextCacheError::AddsTokens { count }),
+        }
+    }
+
+    /// Checks that a long text keeps all its ids. `suspected` is a limit that the file has.
+    pub(super) fn keeps_everything(&self, suspected: Option<usize>) -> Result<(), TextCacheError> {
+        let count = |repeats: usize| self.ids(&DENSE.repeat(repeats)).map(|ids| ids.len());
+        // It may have no way to encode that text, or refuse one so long. Neither loses ids.
+        let (Ok(one), Ok(two)) = (count(1), count(2)) else { return Ok(()) };
+        if let Some(length @ MAX_TRIED..) = suspected {
+            return Err(TextCacheError::Truncates { length });
+        }
+        let each = two.saturating_sub(one);
+        let repeats = DENSE_COUNT.max(suspected.unwrap_or(0) / each.max(1) + 2);
+        match count(repeats) {
+            Ok(length)
+                if length < one + (repeats - 1) * each.max(1)
+                    && count(repeats + 1).ok() == Some(length) =>
+            {
+                // One that gives a single unknown token for it all may still be right.
+                let plain = self.ids(&"a b ".repeat(length + 1)).map_or(0, |ids| ids.len());
+                if plain == length && length > 1 {
+                    Err(TextCacheError::Truncates { length })
+                } else {
+                    Ok(())
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks that the plan gives what the tokenizer does.
+    pub(super) fn agrees_with(&self, plan: &Plan<I>) -> Result<(), TextCacheError> {
+        let around = |token: &str| format!("a{token}b {token} c.\n{token}\n{token}{token}");
+        let tokens = plan.recipe.added.iter().map(|token| around(&token.content));
+        let sample = plan.recipe.vocabulary.iter().map(|vocabulary| vocabulary.sample.clone());
+        let mut cache = WordCache::new(64 << 10).expect("a valid budget");
+        let mut work = Work::default();
+        for text in TEXTS.iter().map(|&text| text.into()).chain(tokens).chain(sample) {
+            let ask = |text: &str, ids: &mut Vec<I>| (self.tokenizer)(text, ids).is_ok();
+            // If the plan gives up on a text, the tokenizer gets all of it, and so cannot disagree.
+            if let Ok(ids) = plan.rehearse(&mut cache, &mut work, &text, ask)
+                && self.ids(&text).ok() != Some(ids)
+            {
+                return Err(TextCacheError::Disagrees { text: text.chars().take(100).collect() });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,319 @@
+//! `TextCache` on small tokenizers built here. Random ones are in `scenarios`.
+
+use std::convert::Infallible;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Barrier};
+use std::thread;
+
+use serde_json::{Value, json};
+use wordcache::{
+    CachedTokenizer, Framing, MergesError, PoolConfig, Rules, TextCache, TextCacheBuilder,
+    TextCacheError, UncachedReason,
+};
+use wordcache_core::rules::Pattern;
+use wordcache_tests::hf::models::bpe_of;
+use wordcache_tests::hf::random::{byte_level, file, llama_normalizers};
+use wordcache_tests::hf::text::Awkward;
+use wordcache_tests::{patterns, toy};
+
+/// One id for each word of a pattern, so that any cut inside a word shows.
+fn by_word(pattern: Pattern, text: &str) -> Vec<u32> {
+    let id = |word: &str| word.bytes().fold(1u32, |id, byte| id.wrapping_mul(31) ^ u32::from(byte));
+    patterns::words(pattern, text).into_iter().map(id).collect()
+}
+
+/// A cache, and the number of calls that its tokenizer has had since it was made.
+fn counted(
+    builder: TextCacheBuilder,
+    tokenizer: impl Fn(&str) -> Vec<u32> + Send + Sync + 'static,
+) -> Result<(TextCache<Infallible>, Arc<AtomicUsize>), TextCacheError> {
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&calls);
+    let cached = builder.build(move |text: &str, ids: &mut Vec<u32>| {
+        counter.fetch_add(1, SeqCst);
+        *ids = tokenizer(text);
+        Ok(())
+    })?;
+    calls.store(0, SeqCst);
+    Ok((cached, calls))
+}
+
+fn o200k() -> TextCacheBuilder {
+    TextCacheBuilder::new(Rules::O200K)
+}
+
+fn bytes(text: &str) -> Vec<u32> {
+    text.bytes().map(u32::from).collect()
+}
+
+fn encode<E: std::fmt::Debug>(cached: &TextCache<E>, text: &str) -> Vec<u32> {
+    let mut ids = Vec::new();
+    cached.encode_into(text, &mut ids).unwrap();
+    ids
+}
+
+/// Wraps a file as `tokenizers` 0.22 loads it.
+fn wrap(file: &Value, special: bool) -> Result<TextCache<tokenizers_22::Error>, TextCacheError> {
+    let json = file.to_string();
+    let tokenizer = tokenizers_22::Tokenizer::from_bytes(&json).unwrap();
+    TextCache::from_tokenizer_json(&json, move |text: &str, ids: &mut Vec<u32>| {
+        ids.extend(tokenizer.encode_fast(text, special)?.get_ids());
+        Ok::<_, tokenizers_22::Error>(())
+    })
+}
+
+fn gpt2_file() -> Value {
+    file(vec![], byte_level(Pattern::Gpt2), bpe_of(&[" the", " a", "中文"], true))
+}
+
+#[test]
+fn only_new_chunks_reach_the_tokenizer_on_any_thread() {
+    let (cached, calls) = counted(o200k(), |text| by_word(Pattern::O200k, text)).unwrap();
+    let text = "Hello, top secret world, top secret!";
+    assert_eq!(encode(&cached, text), by_word(Pattern::O200k, text));
+    assert_eq!((calls.load(SeqCst), cached.stats().words.hits), (6, 3));
+    assert!(!format!("{cached:?}").contains("secret") && cached.uncached_reason().is_none());
+    cached.clear();
+    let clone = cached.clone();
+    thread::spawn(move || encode(&clone, " top top")).join().unwrap();
+    assert_eq!((calls.load(SeqCst), cached.stats().words.hits), (7, 4));
+}
+
+#[test]
+fn each_set_of_rules_takes_its_own_pattern_and_refuses_another() {
+    use Pattern::{Cl100k, Gpt2, Llama3, O200k};
+    let mut source = Awkward::new(3);
+    for (rules, right, wrong) in [
+        (Rules::GPT2, &[Gpt2][..], &[Cl100k, O200k][..]),
+        (Rules::CL100K, &[Cl100k, Llama3], &[Gpt2]),
+        (Rules::O200K, &[O200k], &[Gpt2, Cl100k, Llama3]),
+    ] {
+        let build = |pattern| {
+            counted(TextCacheBuilder::new(rules.clone()), move |text| by_word(pattern, text))
+        };
+        for &pattern in right {
+            let (cached, _) = build(pattern).unwrap();
+            for text in (0..300).map(|parts| source.text(parts)) {
+                assert_eq!(encode(&cached, &text), by_word(pattern, &text));
+            }
+        }
+        for &pattern in wrong {
+            assert!(
+                matches!(build(pattern), Err(TextCacheError::Disagrees { .. })),
+                "{rules:?}, {pattern:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn padding_truncation_and_added_tokens_are_named() {
+    let with = |key: &str, value: Value| {
+        let mut file = gpt2_file();
+        file[key] = value;
+        file
+    };
+    let padding = |strategy: Value, multiple: Value| json!({"strategy": strategy, "direction": "Right", "pad_to_multiple_of": multiple, "pad_id": 0, "pad_type_id": 0, "pad_token": "x"});
+    for padding in
+        [padding(json!({"Fixed": 128}), Value::Null), padding("BatchLongest".into(), 128.into())]
+    {
+        let error = wrap(&with("padding", padding), false).unwrap_err();
+        assert!(
+            error == TextCacheError::Pads { length: 128 } && error.to_string().contains("padding")
+        );
+    }
+    for length in [3, 128, 200_000] {
+        let truncation = json!({"max_length": length, "strategy": "LongestFirst", "stride": 0});
+        assert_eq!(
+            wrap(&with("truncation", truncation), false).unwrap_err(),
+            TextCacheError::Truncates { length }
+        );
+    }
+    let set_in_code = counted(o200k(), |text| bytes(text).into_iter().take(131_072).collect());
+    assert_eq!(set_in_code.unwrap_err(), TextCacheError::Truncates { length: 131_072 });
+
+    let framed =
+        with("post_processor", json!({"type": "BertProcessing", "sep": ["b", 2], "cls": ["a", 1]}));
+    assert_eq!(wrap(&framed, true).unwrap_err(), TextCacheError::AddsTokens { count: 2 });
+    let prompts = CachedTokenizer::new(wrap(&framed, false).unwrap());
+    for framing in [Framing::Bare, Framing::Framed, Framing::Bare, Framing::Framed] {
+        let expected: &[u32] = if framing == Framing::Framed { &[1, 120, 2] } else { &[120] };
+        assert_eq!(**prompts.encode("x", &framing).unwrap(), *expected);
+    }
+    assert_eq!(prompts.stats().hits, 2);
+}
+
+#[test]
+fn a_file_is_read_as_saved_or_refused_by_name() {
+    let json = serde_json::to_string_pretty(&gpt2_file()).unwrap();
+    let saved = format!("\u{FEFF}{}\r\n\r\n", json.replace('\n', "\r\n"));
+    assert!(TextCacheBuilder::from_tokenizer_json(&saved).is_ok());
+    for other in [
+        "",
+        "[]",
+        "{}",
+        r#"{"model": "gpt2"}"#,
+        r#"{"a": 0, "b": 1}"#,
+        "#version: 0.2",
+        &json[..999],
+    ] {
+        let error = TextCacheBuilder::from_tokenizer_json(other).unwrap_err();
+        assert!(error.to_string().starts_with("this is not a tokenizer.json: "), "{error}");
+    }
+    // A tokenizer from another file, with the same pattern.
+    let other = counted(TextCacheBuilder::from_tokenizer_json(&json).unwrap(), bytes);
+    assert!(matches!(other, Err(TextCacheError::Disagrees { .. })));
+}
+
+#[test]
+fn what_cannot_be_proved_runs_uncached_and_says_why() {
+    let change = |pointer: &str, value: Value| {
+        let mut file = gpt2_file();
+        (file["model"]["dropout"], file["normalizer"]) = (Value::Null, json!({"type": "NFC"}));
+        *file.pointer_mut(pointer).unwrap() = value;
+        wrap(&file, false).unwrap()
+    };
+    let token = json!([{"id": 999, "content": "é", "single_word": false, "lstrip": false, "rstrip": false, "normalized": true, "special": false}]);
+    for (cached, reason) in [
+        (change("/model/dropout", 0.5.into()), UncachedReason::Model),
+        (change("/normalizer", json!({"type": "NFKC"})), UncachedReason::Normalizer),
+        (change("/pre_tokenizer/use_regex", false.into()), UncachedReason::PreTokenizer),
+        (change("/added_tokens", token), UncachedReason::AddedToken("é".into())),
+    ] {
+        assert_eq!(cached.uncached_reason(), Some(&reason));
+        assert_eq!(encode(&cached, "x x"), bytes("x x"));
+        assert_eq!((cached.stats().uncached_calls, cached.stats().memory), (1, 0));
+    }
+    let limits = |cache_budget| o200k().limits(PoolConfig { cache_budget, ..Default::default() });
+    assert_eq!(
+        counted(limits(0), bytes).unwrap().0.uncached_reason(),
+        Some(&UncachedReason::Budget)
+    );
+    assert!(matches!(counted(limits(1), bytes), Err(TextCacheError::Limits(_))));
+}
+
+#[test]
+fn special_tokens_are_taken_out_whether_or_not_they_are_named() {
+    let tokenizer = |text: &str| {
+        let marked = text.replace("<|x_1|>", "\u{E000}").replace("[a b]", "\u{E000}");
+        let parts: Vec<_> =
+            marked.split('\u{E000}').map(|part| by_word(Pattern::O200k, part)).collect();
+        parts.join(&0)
+    };
+    let (cached, calls) = counted(o200k().special_tokens(["[a b]"]), tokenizer).unwrap();
+    let text = "x<|x_1|> y[a b]<|other|><|<|x_1|>|>\n[a b] <|";
+    assert_eq!(encode(&cached, text), tokenizer(text));
+    let cold = calls.load(SeqCst);
+    assert_eq!((encode(&cached, text), calls.load(SeqCst)), (tokenizer(text), cold));
+}
+
+#[test]
+fn a_vocabulary_spares_the_tokenizer_and_narrow_ids_are_never_truncated() {
+    let vocabulary = |first: u32| (0..=255).map(move |byte: u8| ([byte], first + u32::from(byte)));
+    let (cached, calls) = counted(o200k().vocabulary(vocabulary(0)), bytes).unwrap();
+    let text =
+        "New words, словарь, शब्दकोश, الذاكرة, 캐시는, 缓存可以忘记，キャッシュ and x=12345;\n\t\ty";
+    assert_eq!((encode(&cached, text), calls.load(SeqCst)), (bytes(text), 0));
+    let error =
+        counted(o200k().vocabulary(vocabulary(0).chain(vocabulary(256))), bytes).unwrap_err();
+    assert_eq!(error, TextCacheError::Vocabulary(MergesError::Duplicate));
+
+    // Ids that wrap around to just those of the tokenizer.
+    let asked = Arc::new(AtomicBool::new(false));
+    let seen = Arc::clone(&asked);
+    let narrow =
+        o200k().vocabulary(vocabulary(1 << 16)).build(move |text: &str, ids: &mut Vec<u16>| {
+            seen.fetch_or(text == "mine", SeqCst);
+            ids.extend(text.bytes().map(u16::from));
+            Ok::<_, Infallible>(())
+        });
+    narrow.unwrap().encode_into("mine", &mut Vec::new()).unwrap();
+    assert!(asked.load(SeqCst));
+}
+
+#[test]
+fn a_very_long_word_is_right_and_one_of_some_kilobytes_is_remembered() {
+    let file = file(llama_normalizers(), Value::Null, bpe_of(&["..", "▁"], false));
+    let cached = wrap(&file, false).unwrap();
+    for (len, misses) in [(5000, 1), (1 << 20, 2)] {
+        let (text, before) = (".".repeat(len), cached.stats().words.misses);
+        assert!([(); 2].map(|()| encode(&cached, &text).len()) == [1 + len / 2; 2]);
+        assert_eq!(cached.stats().words.misses - before, misses);
+    }
+}
+
+#[test]
+fn an_error_or_a_panic_leaves_the_ids_as_they_were() {
+    let cached = TextCache::new(Rules::O200K, |text: &str, ids: &mut Vec<u32>| {
+        ids.extend(bytes(text));
+        assert!(!text.contains("boom"));
+        if text.contains("bad") { Err(text.to_owned()) } else { Ok(()) }
+    });
+    let (cached, mut ids) = (cached.unwrap(), vec![7]);
+    assert_eq!(cached.encode_into("a bad one", &mut ids), Err("a bad one".into()));
+    assert!(catch_unwind(AssertUnwindSafe(|| cached.encode_into("a boom", &mut ids))).is_err());
+    assert_eq!((ids, encode(&cached, "a")), (vec![7], vec![97]));
+}
+
+#[test]
+fn text_that_never_repeats_goes_around_the_cache_until_it_does() {
+    let (cached, calls) = counted(o200k(), bytes).unwrap();
+    let mut unique = (0..).step_by(1000).map(|first| toy::numbers(first..first + 1000));
+    let calls_for = |texts: &mut dyn Iterator<Item = String>| {
+        texts.for_each(|text| assert_eq!(encode(&cached, &text), bytes(&text)));
+        calls.swap(0, SeqCst)
+    };
+    calls_for(&mut unique.by_ref().take(100));
+    assert!(calls_for(&mut unique.take(200)) < 20_000);
+    assert!(cached.stats().words.bypassed > 180_000);
+    let repeated = |count| std::iter::repeat_n(toy::numbers(1_000_000..1_001_000), count);
+    calls_for(&mut repeated(50));
+    assert_eq!(calls_for(&mut repeated(50)), 0);
+}
+
+#[test]
+fn many_more_threads_than_caches_take_turns() {
+    let (cached, _) = counted(o200k(), bytes).unwrap();
+    let (text, barrier) = (toy::numbers(0..500), Barrier::new(64));
+    thread::scope(|scope| {
+        for _ in 0..64 {
+            scope.spawn(|| {
+                (
+                    barrier.wait(),
+                    (0..300).for_each(|_| assert_eq!(encode(&cached, &text), bytes(&text))),
+                )
+            });
+        }
+    });
+    // A few may give up waiting on a machine that is busy with other work.
+    let stats = cached.stats();
+    assert!(
+        stats.uncached_calls < 64 * 30 && stats.memory <= PoolConfig::default().total_budget,
+        "{stats:?}"
+    );
+}
+
+#[test]
+fn a_stuck_call_holds_up_no_other_for_long() {
+    let barrier = Arc::new(Barrier::new(2));
+    let inside = Arc::clone(&barrier);
+    let one_cache = o200k().limits(PoolConfig { cache_budget: 512, total_budget: 512 });
+    let (cached, _) = counted(one_cache, move |text| {
+        if text == "parked" {
+            inside.wait();
+            inside.wait();
+        }
+        bytes(text)
+    })
+    .unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| encode(&cached, "parked"));
+        barrier.wait();
+        let ids = [(); 3].map(|()| encode(&cached, "a a"));
+        barrier.wait();
+        assert!(ids.iter().all(|ids| *ids == bytes("a a")));
+    });
+    let stats = cached.stats();
+    assert_eq!((stats.uncached_calls, stats.words.bypassed, stats.words.hits), (3, 6, 0));
+}
