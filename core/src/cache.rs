@@ -62,7 +62,8 @@ impl<B: Buffers> RawCache<B> {
         View { groups, spill }
     }
 
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(crate) fn table(&mut self) -> Table<'_, B::Id> {
         let (groups, spill) = self.buffers.parts_mut();
         Table { groups, spill, state: &mut self.state }

@@ -15,7 +15,7 @@ pub const BACKENDS: usize = Cpu::KINDS;
 
 /// The length of the first word of a chunk, if the rules prove it.
 pub fn first_word_len(rules: &Rules, chunk: &str) -> Option<usize> {
-    rules.words.first_len(chunk.as_bytes())
+    rules.words.first_len(crate::simd::Baseline, chunk.as_bytes())
 }
 
 /// One ring of the spill buffer.

@@ -6,10 +6,10 @@ use wordcache_core::{Buffers, Group, Output, Scratch, Split, TextPlan};
 
 use crate::{Batch, Cuts, EncodeError, Id, IdSink, RawCache, SizeError};
 
-/// The default size of one cache: 6 MiB, or about 200,000 English words.
+/// The default size of one cache: 8 MiB, or about 270,000 English words.
 ///
 /// `docs/benchmarks.md` shows the hit rate and speed at other budgets.
-pub const DEFAULT_BUDGET: usize = 6 << 20;
+pub const DEFAULT_BUDGET: usize = 8 << 20;
 
 /// Spare capacity, in ids, that lets a short text take the fast path.
 pub(crate) const SLACK: usize = 64;

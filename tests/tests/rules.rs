@@ -108,6 +108,25 @@ fn every_cut_is_sound_and_every_proved_word_is_a_match() {
 }
 
 #[test]
+fn long_numbers_are_cut_only_between_their_groups() {
+    for pattern in patterns::ALL {
+        let (rules, mut cuts) = (pattern.rules(false), 0);
+        for (indent, len) in (50..66).chain([0]).flat_map(|at| (1..16).map(move |len| (at, len))) {
+            for (before, after) in [("", ""), ("x", "٣"), ("٣", "."), ("²", "\u{301}"), ("é", "7٣")]
+            {
+                let text = format!("{}{before}{}{after}", "-".repeat(indent), "7".repeat(len));
+                check(pattern, TextPlan::new(&rules), &text, false);
+            }
+        }
+        for indent in 0..3 {
+            let text = "x".repeat(indent) + &"7".repeat(400);
+            cuts += check(pattern, TextPlan::new(&rules), &text, false);
+        }
+        assert_eq!(cuts > 390, pattern != Pattern::Gpt2, "{pattern:?}");
+    }
+}
+
+#[test]
 fn a_string_gets_the_same_cuts_at_every_offset_around_the_edge_of_a_block() {
     let nothing_spans = Cuts::build([0; 48], [""], []).unwrap();
     for rules in [Rules::GPT2, Rules::CL100K, Rules::O200K, Pattern::DeepSeek.rules(true)] {

@@ -244,6 +244,16 @@ fn a_very_long_word_is_right_and_one_of_some_kilobytes_is_remembered() {
 }
 
 #[test]
+fn a_long_text_is_divided_only_between_groups_of_digits() {
+    let tokenizer = |text: &str| by_word(Pattern::O200k, text);
+    let (cached, _) = counted(o200k(), tokenizer).unwrap();
+    for indent in 0..3 {
+        let text = "x".repeat(indent) + &"1234567 ".repeat(900) + &"12345".repeat(5000) + " end";
+        assert!(encode(&cached, &text) == tokenizer(&text), "{indent}");
+    }
+}
+
+#[test]
 fn an_error_or_a_panic_leaves_the_ids_as_they_were() {
     let cached = TextCache::new(Rules::O200K, |text: &str, ids: &mut Vec<u32>| {
         ids.extend(bytes(text));
@@ -259,7 +269,10 @@ fn an_error_or_a_panic_leaves_the_ids_as_they_were() {
 #[test]
 fn text_that_never_repeats_goes_around_the_cache_until_it_does() {
     let (cached, calls) = counted(o200k(), bytes).unwrap();
-    let mut unique = (0..).step_by(1000).map(|first| toy::numbers(first..first + 1000));
+    let mut unique = (0..).step_by(1000).map(|first| {
+        let letter = |byte: u8| char::from(if byte == b' ' { byte } else { byte - b'0' + b'a' });
+        toy::numbers(first..first + 1000).bytes().map(letter).collect::<String>()
+    });
     let calls_for = |texts: &mut dyn Iterator<Item = String>| {
         texts.for_each(|text| assert_eq!(encode(&cached, &text), bytes(&text)));
         calls.swap(0, SeqCst)

@@ -134,7 +134,8 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
         let mut ends = [0; WINDOW];
         let ends = cuts.piece_ends(rest, ends.get_mut(first..).sure());
         for (word, end) in (first..WINDOW).zip(ends) {
-            (self.starts[word], self.ends[word]) = (self.rest.start as u32, (base + end) as u32);
+            self.starts[word % WINDOW] = self.rest.start as u32;
+            self.ends[word % WINDOW] = (base + end) as u32;
             self.rest.start = base + end;
         }
         first + ends.len()

@@ -158,7 +158,7 @@ impl Window {
         }
         let served = self.next - first;
         table.state.stats.hits += served as u64;
-        let excess = written as i32 - 3 * served as i32;
+        let excess = 2 * written as i32 - 3 * served as i32;
         table.state.many_ids = (i32::from(table.state.many_ids) + excess).clamp(-99, 99) as i8;
         written
     }

@@ -53,7 +53,7 @@ pub(super) fn fill(
     let first_rank = add_atoms(table, tokens, model)?;
     let (mut jobs, cpu) = (Jobs::EMPTY, Cpu::detect());
     let mut tickets = [Ticket::Short(0); Jobs::CAPACITY];
-    let mut rest = &*tokens;
+    let (mut rest, mut offset, mut in_order) = (&*tokens, None, true);
     while let Some(len) = rest.first().map(|token| token.bytes.len()) {
         // Tokens of one length cannot be parts of each other, so they are merged side by side.
         let (view, mut count) = (table.view(), 0);
@@ -78,12 +78,18 @@ pub(super) fn fill(
                     let symbol = first_rank.saturating_add(rank);
                     name(table, symbol, token.id)?;
                     table.insert(left, right, symbol);
+                    let this = symbol.wrapping_sub(token.id);
+                    in_order &= *offset.get_or_insert(this) == this;
                 }
-                _ if model.gives_whole(token) => table.except(token.bytes),
+                // A longer word is declined anyway, as no cut falls within a token.
+                _ if model.gives_whole(token) && len <= MAX_WORD => table.except(token.bytes),
                 _ => {}
             }
         }
         rest = rest.get(count.max(1)..).unwrap_or_default();
+    }
+    if let Some(offset) = offset.filter(|_| in_order) {
+        table.layout.in_order = (first_rank, offset);
     }
     Ok(())
 }

@@ -63,6 +63,9 @@ pub(super) struct Layout {
     pub(super) starts_from_characters: bool,
     pub(super) lacks_bytes: bool,
     pub(super) has_exceptions: bool,
+    /// From the first symbol here on, an id is its symbol less the second number, which spares a read
+    /// that would miss the CPU's caches. Most vocabularies number their tokens in that way.
+    pub(super) in_order: (u32, u32),
 }
 
 impl Layout {
@@ -75,6 +78,7 @@ impl Layout {
             starts_from_characters: false,
             lacks_bytes: false,
             has_exceptions: false,
+            in_order: (NONE, 0),
         }
     }
 
@@ -96,6 +100,7 @@ pub(crate) struct View<'a> {
     ids: &'a [[u8; 4]],
     pub(super) starts_from_characters: bool,
     lacks_bytes: bool,
+    in_order: (u32, u32),
 }
 
 impl<'a> View<'a> {
@@ -113,11 +118,13 @@ impl<'a> View<'a> {
             ids: bytes.get(ids..).sure().as_chunks().0,
             starts_from_characters: layout.starts_from_characters,
             lacks_bytes: layout.lacks_bytes,
+            in_order: layout.in_order,
         }
     }
 
     /// Starts loading the pair's bucket, and returns its number for [`Self::merged_in`].
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(super) fn prefetch(&self, pair: Pair) -> u32 {
         let bucket = pair.bucket(self.buckets.len());
         prefetch(self.buckets.as_ptr().wrapping_add(bucket));
@@ -125,12 +132,14 @@ impl<'a> View<'a> {
     }
 
     /// The symbol that the pair merges to, or [`NONE`].
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(super) fn merged(&self, backend: impl Backend, pair: Pair) -> u32 {
         self.merged_in(backend, pair, pair.bucket(self.buckets.len()) as u32)
     }
 
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(super) fn merged_in(&self, backend: impl Backend, pair: Pair, bucket: u32) -> u32 {
         let mut index = bucket as usize;
         while let Some(bucket) = self.buckets.get(index) {
@@ -148,7 +157,11 @@ impl<'a> View<'a> {
 
     #[inline(always)]
     pub(crate) fn id(&self, symbol: u32) -> u32 {
-        u32::from_le_bytes(self.ids.get(symbol as usize).copied().sure())
+        let (first, offset) = self.in_order;
+        let listed = u32::from_le_bytes(
+            self.ids.get(symbol.min(first) as usize).copied().unwrap_or_default(),
+        );
+        core::hint::select_unpredictable(symbol < first, listed, symbol.wrapping_sub(offset))
     }
 
     /// Whether merging surely gives this word the ids that the user's tokenizer does.

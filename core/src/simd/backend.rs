@@ -38,7 +38,8 @@ pub(crate) trait Backend: Copy {
     }
 
     /// Up to a line of the first bytes, then zeros.
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     fn padded_line(self, bytes: &[u8]) -> Line {
         bytes.first_chunk().copied().unwrap_or_else(|| {
             let mut line = [0; LINE];
@@ -76,7 +77,8 @@ pub(crate) trait Backend: Copy {
     }
 
     /// `table[byte]` for each byte.
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     fn classify(self, table: &[u8; 256], line: &Line) -> Line {
         let mut classes = *line;
         classes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
@@ -95,7 +97,8 @@ pub(crate) trait Backend: Copy {
     }
 
     /// Bit `n` is set where `line[n]` is from `first` to `last`.
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     fn in_range(self, line: &Line, first: u8, last: u8) -> u64 {
         line.iter().rfold(0, |bits, byte| bits << 1 | u64::from((first..=last).contains(byte)))
     }
@@ -116,7 +119,8 @@ pub(crate) trait Backend: Copy {
     }
 
     /// Bit `n` is set where the `n`th little-endian `u64` has `key` above its low `VALUE_BITS`.
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     fn match_keys<const VALUE_BITS: u32>(self, entries: &Line, key: u64) -> u8 {
         let entries = entries.as_chunks().0.iter().map(|entry| u64::from_le_bytes(*entry));
         entries.rfold(0, |bits, entry| bits << 1 | u8::from(entry >> VALUE_BITS == key))

@@ -120,7 +120,7 @@ fn lines_are_classified_and_matched_byte_by_byte() {
 #[test]
 fn keys_match_whatever_their_values() {
     let entries =
-        [5u64, 9, 5, 1 << 41 | 5, 0, 7, 4, 5].map(|key| (key << 22 | key % 999).to_le_bytes());
+        [5u64, 9, 5, 1 << 41 | 5, 0, 7, 4, 5].map(|key| ((key << 22) | (key % 999)).to_le_bytes());
     let entries: Line = bytemuck::must_cast(entries);
     for cpu in each_cpu() {
         let found =

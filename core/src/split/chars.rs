@@ -13,6 +13,23 @@ static FIRST: [Kind; if SMALL { 0x80 } else { 0xF00 }] = {
     kinds
 };
 
+/// For a letter in a range that has both cases. `char::is_uppercase` would link a panic.
+const fn is_capital(code: u32) -> bool {
+    const CAPITALS: &[u8; 0x600 / 8] = &{
+        let (mut bits, mut code) = ([0; _], 0);
+        while let (..0x600, Some(letter)) = (code, char::from_u32(code)) {
+            bits[code as usize / 8] |= (letter.is_uppercase() as u8) << (code % 8);
+            code += 1;
+        }
+        bits
+    };
+    match code {
+        ..0x600 => CAPITALS[code as usize / 8] >> (code % 8) & 1 == 1,
+        // In Latin Extended Additional, each capital is followed by its small letter.
+        _ => code.is_multiple_of(2),
+    }
+}
+
 const fn search(code: u32) -> Kind {
     let mut ranges = RANGES;
     while let Some((before, [(first, last, kind), after @ ..])) =
@@ -23,8 +40,11 @@ const fn search(code: u32) -> Kind {
         } else if code > *last {
             ranges = after;
         } else {
-            let upper = matches!(char::from_u32(code), Some(letter) if letter.is_uppercase());
-            return *kind & !if upper { LOWER } else { UPPER };
+            return match *kind {
+                CASED if is_capital(code) => UPPER,
+                CASED => LOWER,
+                kind => kind,
+            };
         }
     }
     UNKNOWN
@@ -42,7 +62,8 @@ fn kind(code: u32) -> Kind {
 }
 
 /// The code point that starts `bytes`, which are UTF-8, and its length.
-#[inline(always)]
+#[cfg_attr(small, inline(never))]
+#[cfg_attr(not(small), inline(always))]
 pub(crate) fn decode(bytes: &[u8]) -> Option<(u32, usize)> {
     let join = |high: u32, byte: u8| high << 6 | u32::from(byte & 0x3F);
     Some(match *bytes {
@@ -56,7 +77,8 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<(u32, usize)> {
 
 /// The kind and length of the character at `at`. With `nfc`, one that it may change is unknown.
 /// The end of the text is an unknown character of no length.
-#[inline(always)]
+#[cfg_attr(small, inline(never))]
+#[cfg_attr(not(small), inline(always))]
 pub(super) fn kind_at(text: &[u8], at: usize, nfc: bool) -> (Kind, usize) {
     let Some((code, len)) = text.get(at..).and_then(decode) else { return (UNKNOWN, 0) };
     let kind = kind(code);

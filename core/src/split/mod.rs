@@ -2,6 +2,7 @@
 
 mod chars;
 mod cuts;
+mod digits;
 mod kinds;
 mod pattern;
 mod rules;
@@ -11,10 +12,11 @@ mod words;
 pub(crate) use self::chars::decode;
 pub(crate) use self::cuts::Filter;
 pub use self::cuts::{Cuts, CutsError};
+use self::digits::Digits;
 pub use self::pattern::Pattern;
 pub use self::rules::{Bytes, Rule, Rules, Words};
 use self::unspaced::Unspaced;
-use crate::simd::{Backend, LINE};
+use crate::simd::{Backend, LINE, Line};
 
 /// One call looks no further than this, so that its offsets fit in 32 bits.
 const MAX_SCAN: usize = 1 << 31;
@@ -31,17 +33,19 @@ pub(crate) fn chunk_ends(
 ) -> usize {
     let mut line = backend.padded_line(text);
     let mut classes = [[rules.classes[0]; LINE], backend.classify(&rules.classes, &line)];
-    let (mut unspaced, mut at, mut count) = (Unspaced::default(), 0, 0);
+    let (mut unspaced, mut at, mut count) = (Unspaced::new(rules.words, filter), 0, 0);
+    let mut digits = Digits::new(backend, rules, &line);
     while at < text.len().min(MAX_SCAN)
         && let Some(room) = ends.get_mut(count..).and_then(<[u32]>::first_chunk_mut::<{ LINE + 1 }>)
     {
-        let next = backend.padded_line(text.get(at + LINE..).unwrap_or_default());
+        let next = line_at(backend, text, at + LINE);
         let near = [classes[0], classes[1], backend.classify(&rules.classes, &next)];
         let mut cuts = backend.match_rules(&rules.sets, &near);
-        if rules.unspaced
-            && let places @ 1.. = unspaced.places(backend, &line)
-        {
-            cuts |= unspaced.cuts((rules.words, filter), text, at, places);
+        if let Some(digits) = &mut digits {
+            cuts |= digits.cuts(backend, text, at, [&line, &next]);
+        }
+        if rules.unspaced {
+            cuts |= unspaced.cuts(backend, text, at, &line);
         }
         cuts &= !u64::from(at == 0);
         let left = text.len() - at;
@@ -58,4 +62,17 @@ pub(crate) fn chunk_ends(
         (line, classes, at, count) = (next, [near[1], near[2]], at + LINE, count + found);
     }
     count
+}
+
+/// The line of `text` from `at`, with zeros past its end.
+#[cfg_attr(small, inline(never))]
+#[cfg_attr(not(small), inline(always))]
+fn line_at(backend: impl Backend, text: &[u8], at: usize) -> Line {
+    let rest = text.get(at..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(line) => *line,
+        // An empty slice points nowhere, and a masked load from there is very slow.
+        None if rest.is_empty() => [0; LINE],
+        None => backend.padded_line(rest),
+    }
 }

@@ -89,18 +89,19 @@ impl Pattern {
     const fn gpt2_list(self) -> [Rule; 7] {
         let white = BLANKS.or(LINE_ENDS);
         [
-            after_solid(white),
+            after_solid(BLANKS),
             self.before_last(white),
             // Only a space joins what follows. After more white space, the cut would lengthen that run.
             Rule::between(white.without(SPACE), SOLID_FIRSTS).after(Bytes::GRAPHIC),
-            Rule::between(ALPHANUMERIC, Bytes::PUNCTUATION),
+            // A mark could be cut from a line end too, but they make few pairs, and one chunk is quicker.
+            Rule::between(ALPHANUMERIC, Bytes::PUNCTUATION.or(LINE_ENDS)),
             Rule::between(Bytes::LETTERS.or(Bytes::PUNCTUATION), Bytes::DIGITS),
             // An apostrophe may start a contraction.
             Rule::between(
                 Bytes::GRAPHIC.without(Bytes::LETTERS).without(APOSTROPHE),
                 Bytes::LETTERS,
             ),
-            Rule::between(Bytes::CONTINUATIONS, Bytes::PUNCTUATION).after(CYRILLIC),
+            Rule::between(Bytes::CONTINUATIONS, Bytes::PUNCTUATION.or(LINE_ENDS)).after(CYRILLIC),
         ]
     }
 

@@ -7,13 +7,15 @@ use super::chars::{decode, kind_at};
 use super::kinds::*;
 use super::pattern::Pattern::{self, *};
 use super::rules::Words;
+use crate::simd::Backend;
 
 impl Words {
     /// The length of the first word of `text`, which is the rest of a chunk, if it can be proved.
-    #[inline]
-    pub(crate) fn first_len(self, text: &[u8]) -> Option<usize> {
+    #[inline(always)]
+    pub(crate) fn first_len(self, backend: impl Backend, text: &[u8]) -> Option<usize> {
         match self {
             Self::Unknown => None,
+            Self::Matches { .. } if is_plain_word(backend, text) => Some(text.len()),
             Self::Matches { pattern, nfc } => Scan { text, pattern, nfc }.first_word(),
             Self::One { mark } => {
                 let mut rest = if text.is_ascii() { &[] } else { text };
@@ -24,6 +26,26 @@ impl Words {
             }
         }
     }
+}
+
+/// Whether all of `text` is a space or not, a capital or not, and then small Latin or Cyrillic letters.
+/// That is one word in every pattern. Most new chunks are like it, and this finds them with no loop.
+#[inline(always)]
+fn is_plain_word(backend: impl Backend, text: &[u8]) -> bool {
+    let line = backend.padded_line(text);
+    let bytes = |first, last| backend.in_range(&line, first, last);
+    let pair = |lead, first, last| bytes(lead, lead) & bytes(first, last) >> 1;
+    // U+0430 to U+045F, and U+0400 to U+042F.
+    let cyrillic = pair(0xD0, 0xB0, 0xBF) | pair(0xD1, 0x80, 0x9F);
+    let capital = pair(0xD0, 0x80, 0xAF);
+    let space = u64::from(line[0] == b' ');
+    let first = 1 << space;
+    let word = space
+        | first & bytes(b'A', b'Z')
+        | ((first & capital) * 3)
+        | bytes(b'a', b'z')
+        | (cyrillic * 3);
+    word.trailing_ones() as usize == text.len()
 }
 
 #[derive(Clone, Copy)]
@@ -59,7 +81,7 @@ impl Scan<'_> {
 
     /// A run stops at an unknown character that might have lengthened it. That does no harm: the next
     /// word then starts there, which fails the whole chunk.
-    #[inline]
+    #[inline(never)]
     fn first_word(self) -> Option<usize> {
         let (kind, len) = self.at(0);
         if kind == UNKNOWN {

@@ -54,7 +54,8 @@ impl Group {
         Lanes(Baseline::high_bits(self.tags()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(crate) fn slot(&self, lane: usize) -> usize {
         // One 4-byte load that starts a byte early, so that the last stays within the line.
         let at = LANES - 1 + 3 * (lane % LANES);

@@ -39,7 +39,7 @@ pub(crate) struct State {
     pub(crate) full: bool,
     /// Whether the main ring refused the last word that asked for room in it.
     pub(crate) crowded: bool,
-    /// Above 0 while recent hits have had over three ids each, which makes a wider copy pay.
+    /// Above 0 while recent hits have had over 1.5 ids each, which makes a wider copy pay.
     pub(crate) many_ids: i8,
     pub(crate) stats: Stats,
 }
@@ -78,7 +78,6 @@ impl<I: Id> Table<'_, I> {
         View { groups: self.groups, spill: self.spill }
     }
 
-    #[cfg_attr(small, inline(never))]
     pub(crate) fn clear(&mut self) {
         self.groups.iter_mut().for_each(Group::clear);
         let len = self.spill.len();

@@ -22,7 +22,8 @@ pub(crate) struct Place {
 
 impl<'a, I: Id> View<'a, I> {
     /// The group for this hash. A cache that is turned off has none.
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(crate) fn group(self, hash: Hash) -> Option<&'a Group> {
         self.groups.get(hash.group(self.groups.len()))
     }

@@ -143,7 +143,7 @@ impl Pending {
         let mut word: &[u8] = &[];
         while !(chunk.is_empty() && word.is_empty()) {
             if word.is_empty() {
-                let len = plan.rules.words.first_len(chunk).ok_or(Deferral::Declined)?;
+                let len = plan.rules.words.first_len(backend, chunk).ok_or(Deferral::Declined)?;
                 (word, chunk) = chunk.split_at_checked(len).sure();
                 if !merges.takes(word) {
                     return Err(Deferral::Declined);

@@ -37,6 +37,7 @@ pub(crate) enum Model<'a> {
     /// Any other whose ids for a word depend on that word alone.
     ByWord,
     /// It samples, or we do not know it.
+    #[cfg_attr(not(feature = "json"), expect(dead_code, reason = "only a file can hold one"))]
     Unknown,
 }
 

@@ -20,7 +20,7 @@ pub(super) fn recipe(config: &Config<'_>, bpe: &Bpe<'_>) -> Result<Recipe, Uncac
     let (mark, prefix) = marking(config).ok_or(UncachedReason::Normalizer)?;
     // If a token can come whole without merging, a chunk would get it where the text would not.
     let analysis = bpe.analyse(Some(mark)).filter(|analysis| !analysis.gives_whole_tokens);
-    let analysis = analysis.filter(|_| !mark.is_ascii()).ok_or(UncachedReason::Model)?;
+    let analysis = analysis.filter(|_| mark == '▁').ok_or(UncachedReason::Model)?;
 
     let is_used = |anchor: char| {
         let added = config.added.iter().map(|token| &*token.content);

@@ -92,5 +92,6 @@ pub(crate) enum Split {
     Bert,
     /// In some other way that depends only on the text that it is given.
     Other,
+    #[cfg_attr(not(feature = "json"), expect(dead_code, reason = "only a file can hold one"))]
     Unknown,
 }

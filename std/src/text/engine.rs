@@ -16,7 +16,7 @@ use crate::{EncodeError, Id, Lookup, WordCache};
 const STRETCH: usize = 8 << 10;
 
 /// A text up to this long is copied whole to get its prefix. Of a longer one, only the start is.
-const COPIED: usize = 512;
+const COPIED: usize = 2 * STRETCH;
 
 /// Buffers grow with a chunk. They are freed after one that is longer than this.
 const KEEP_BYTES: usize = 16 << 10;

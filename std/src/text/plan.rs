@@ -108,8 +108,10 @@ impl<I: Copy> Plan<I> {
     /// The first sound cut that is a little past `at`, or else the end of the text.
     pub(super) fn cut_after(&self, text: &str, at: usize) -> usize {
         // The cut filter is left out, as its cuts depend on how the word began. The rules look four
-        // bytes back, so their cuts count only from there on.
+        // bytes back, so their cuts count only from there on. Groups of digits count from the start
+        // of their run, so we must not begin inside one.
         let (from, plan) = (text.ceil_char_boundary(at), TextPlan::new(&self.recipe.rules));
+        let from = from + text.bytes().skip(from).take_while(u8::is_ascii_digit).count();
         plan.chunks(&text[from..])
             .find(|chunk| chunk.end >= 4)
             .map_or(text.len(), |chunk| from + chunk.end)

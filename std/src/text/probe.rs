@@ -33,8 +33,10 @@ const DENSE_COUNT: usize = 4200;
 /// The longest truncation in a `tokenizer.json` that is tried. One that is longer is refused.
 const MAX_TRIED: usize = 1 << 20;
 
+type Tokenizer<'a, I, E> = dyn Fn(&str, &mut Vec<I>) -> Result<(), E> + 'a;
+
 pub(super) struct Probe<'a, I, E> {
-    pub(super) tokenizer: &'a dyn Fn(&str, &mut Vec<I>) -> Result<(), E>,
+    pub(super) tokenizer: &'a Tokenizer<'a, I, E>,
 }
 
 impl<I: Id, E: Debug> Probe<'_, I, E> {

@@ -181,6 +181,20 @@ impl<'a> Filter<'a> {
         }
     }
 
+    /// [`can_cut`](Self::can_cut) at `at`, between two characters that have three bytes each.
+    #[inline(always)]
+    pub(crate) fn can_cut_wide(&self, text: &[u8], at: usize) -> bool {
+        let both = text.get(at.wrapping_sub(3)..).and_then(<[u8]>::first_chunk).assured();
+        both.is_some_and(|&[a, b, c, d, e, f]| {
+            let wide = |bytes, last| Char { bytes, last, len: 3 };
+            let (left, right) = (
+                u32::from_le_bytes([a, b, c, d]) & 0xFF_FFFF,
+                u32::from_le_bytes([c, d, e, f]) >> 8,
+            );
+            !self.may_be_spanned(wide(left, c), wide(right, f))
+        })
+    }
+
     /// Where the first pieces of `word` end: as many as there are, or as fit in `ends`.
     #[inline(always)]
     pub(crate) fn piece_ends<'e>(&self, word: &[u8], ends: &'e mut [usize]) -> &'e [usize] {

@@ -38,7 +38,7 @@ fn link_the_api() {
     // Not measured, but linked to show that it cannot panic either.
     #[cfg(feature = "rest")]
     {
-        use wordcache_core::{Borrowed, Cuts};
+        use wordcache_core::{Borrowed, Cuts, Merges, Rules, TextPlan};
         type Filter = Cuts<&'static [u8]>;
         type Next<T> = core::iter::FromFn<fn() -> Option<T>>;
         black_box::<fn(&'static mut [u8], Next<&'static [u8]>, Next<char>) -> _>(Cuts::build);
@@ -51,6 +51,17 @@ fn link_the_api() {
         });
         black_box::<fn(_, Next<(&'static [u8], &'static [u16])>)>(Cache::extend);
         black_box::<fn(_, Next<u16>)>(IdSink::<u16>::extend);
+
+        type Tokenizer = fn(core::ops::Range<usize>, &mut IdSink<'_, u16>) -> Result<(), ()>;
+        black_box::<fn(_, _, _, _, &'static mut &'static mut [u16], Tokenizer) -> _>(
+            Cache::encode_text,
+        );
+        black_box::<fn(&TextPlan<'_>, &str, fn(_))>(|plan, text, visit| {
+            plan.chunks(text).for_each(visit)
+        });
+        black_box::<fn(&'static Filter, &'static Merges<&[u8]>) -> _>(|cuts, merges| {
+            TextPlan::new(&Rules::O200K).with_cuts(cuts).with_merges(merges)
+        });
     }
 }
 
