@@ -196,7 +196,8 @@ impl<'a> Filter<'a> {
     }
 
     /// Where the first pieces of `word` end: as many as there are, or as fit in `ends`.
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(crate) fn piece_ends<'e>(&self, word: &[u8], ends: &'e mut [usize]) -> &'e [usize] {
         let (mut at, mut found, mut left) = (0, 0, None);
         while let Some(end) = ends.get_mut(found) {
