@@ -32,6 +32,9 @@
 //! [`get`](RawCache::get), [`lookup`](RawCache::lookup) and
 //! [`get_or_compute`](RawCache::get_or_compute). With a BPE model, add [`Cuts`] for text that has
 //! no spaces.
+//!
+//! [`encode_text`](RawCache::encode_text) takes raw text instead of spans, and cuts it by [`Rules`].
+//! With [`Merges`] it also works out most new words by itself.
 
 #![no_std]
 

@@ -28,6 +28,8 @@ impl From<wordcache::Stats> for Reach {
 mod documents {
     #[doc = include_str!("../../README.md")]
     mod readme {}
+    #[doc = include_str!("../../docs/text.md")]
+    mod text {}
     #[doc = include_str!("../../docs/integrating.md")]
     mod integrating {}
     #[doc = include_str!("../../docs/embedded.md")]
