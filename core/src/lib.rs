@@ -37,6 +37,14 @@
 //! With [`Merges`] it also works out most new words by itself.
 
 #![no_std]
+#![cfg_attr(
+    small,
+    allow(
+        clippy::modulo_one,
+        clippy::unnecessary_min_or_max,
+        reason = "some sizes are 0 or 1 in this profile"
+    )
+)]
 
 #[cfg(test)]
 extern crate std;

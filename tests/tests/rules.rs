@@ -108,6 +108,29 @@ fn every_cut_is_sound_and_every_proved_word_is_a_match() {
 }
 
 #[test]
+fn nfc_keeps_the_characters_on_both_sides_of_a_cut_that_the_filter_allowed() {
+    let (rules, nothing_spans) =
+        (Pattern::Qwen35.rules(true), Cuts::build([0; 48], [""], []).unwrap());
+    let cuts = |plan: TextPlan<'_>, text: &str| -> BTreeSet<usize> {
+        plan.chunks(text).map(|chunk| chunk.end).collect()
+    };
+    let (plan, mut count) = (TextPlan::new(&rules), 0);
+    for any in ('\0'..'\u{3500}').chain('\u{FE00}'..='\u{FFFF}') {
+        for text in
+            [format!("ก\u{E48}{any}อ"), format!("たた{any}\u{3099}"), format!("中{any}\u{334}")]
+        {
+            for &cut in cuts(plan.with_cuts(&nothing_spans), &text).difference(&cuts(plan, &text)) {
+                let (left, right) = text.split_at(cut);
+                assert_eq!(left.nfc().last(), left.chars().last(), "{text:?}");
+                assert_eq!(right.nfc().next(), right.chars().next(), "{text:?}");
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 5000, "{count}");
+}
+
+#[test]
 fn long_numbers_are_cut_only_between_their_groups() {
     for pattern in patterns::ALL {
         let (rules, mut cuts) = (pattern.rules(false), 0);

@@ -194,6 +194,14 @@ fn what_cannot_be_proved_runs_uncached_and_says_why() {
 }
 
 #[test]
+fn the_space_before_a_text_never_completes_an_added_token() {
+    let mut file = gpt2_file();
+    file["pre_tokenizer"]["add_prefix_space"] = true.into();
+    file["added_tokens"] = json!([{"id": 999, "content": " foo", "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": false}]);
+    assert_eq!(encode(&wrap(&file, false).unwrap(), "foo\u{2C00}"), bytes(" foo\u{2C00}"));
+}
+
+#[test]
 fn special_tokens_are_taken_out_whether_or_not_they_are_named() {
     let tokenizer = |text: &str| {
         let marked = text.replace("<|x_1|>", "\u{E000}").replace("[a b]", "\u{E000}");

@@ -85,6 +85,16 @@ pub(super) fn kind_at(text: &[u8], at: usize, nfc: bool) -> (Kind, usize) {
     (if nfc && kind & UNSTABLE != 0 { UNKNOWN } else { kind }, len)
 }
 
+/// Whether the character at `at` is a virama. NFC moves one only past an [`UNSTABLE`] neighbour, so a
+/// word of known characters keeps its order. But what stands beside a virama may not stay there.
+#[inline]
+pub(super) fn is_virama(text: &[u8], at: usize) -> bool {
+    match text.get(at..).and_then(decode) {
+        Some((code @ 0x94D..=0xD4D, _)) => code % 0x80 == 0x4D,
+        other => matches!(other, Some((0xE3A | 0x1039 | 0x17D2, _))),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,7 @@
 //! Most places lie between two *common* characters: Chinese ones, kana, and three punctuation marks.
 //! Vectors find those, and only the filter is asked about them. The rest are looked at one by one.
 
-use super::chars::{decode, kind_at};
+use super::chars::{decode, is_virama, kind_at};
 use super::cuts::Filter;
 use super::kinds::*;
 use super::line_at;
@@ -116,7 +116,10 @@ impl<'a> Unspaced<'a> {
             let is_mark = |at| text.get(at..).and_then(decode).is_some_and(|c| c.0 == mark.into());
             !is_mark(start) && !is_mark(at) && unspanned()
         } else if right & (CASELESS | HAN) != 0 && left & (CASELESS | HAN | MARK | PUNCT) != 0 {
-            let stays = !self.nfc || matches!(kind_at(text, at + len, true), (1.., _) | (_, 0));
+            // NFC must leave the same two characters beside the cut, or the filter has misled us.
+            let is_known = matches!(kind_at(text, at + len, true), (1.., _) | (_, 0));
+            let stays =
+                !self.nfc || is_known && !is_virama(text, start) && !is_virama(text, at + len);
             !self.after_small_letter && stays && unspanned()
         } else if left & (CASELESS | HAN) != 0 {
             right & (PUNCT | DIGIT | WHITE) != 0 && text.get(at) != Some(&b'\'')

@@ -83,6 +83,10 @@ impl Config<'_> {
         let unsure = only_first && recipe.prefix.is_none();
         for token in &self.added {
             let Added { content, single_word, lstrip, rstrip, normalized, .. } = token;
+            // The space that we put before a text could complete a token that the text does not hold.
+            if recipe.prefix.is_some() && content.starts_with(' ') {
+                return Err(UncachedReason::AddedToken(content.clone()));
+            }
             let changed = *normalized && !self.normalizers.is_empty();
             match late {
                 LateTokens::InChunks if changed && self.stays_in_a_chunk(token) => continue,

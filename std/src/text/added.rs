@@ -91,17 +91,18 @@ impl<I: Copy> Pass<I> {
     pub(super) fn find(&self, text: &str, from: usize) -> Option<Found<I>> {
         let skipped =
             self.first.map_or(Some(0), |first| memchr::memchr(first, &text.as_bytes()[from..]))?;
-        self.search(text, from + skipped)
+        self.search(text, from, from + skipped)
     }
 
-    fn search(&self, text: &str, mut from: usize) -> Option<Found<I>> {
+    /// A token takes no white space from before `floor`, where the last one ended.
+    fn search(&self, text: &str, floor: usize, mut from: usize) -> Option<Found<I>> {
         loop {
             let found = self.matcher.find(Input::new(text).range(from..))?;
             let Range { mut start, mut end } = found.range();
             match self.meanings[found.pattern()] {
                 Meaning::Token { id, lstrip, rstrip } => {
                     if lstrip {
-                        start = text[..start].trim_end().len();
+                        start = floor + text[floor..start].trim_end().len();
                     }
                     if rstrip {
                         end = text.len() - text[end..].trim_start().len();

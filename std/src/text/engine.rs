@@ -166,7 +166,7 @@ impl<I: Id> Run<'_, I> {
                     }
                 },
             };
-            self.between_tokens(later, &text[done..span.start.max(done)], opens && done == 0)?;
+            self.between_tokens(later, &text[done..span.start], opens && done == 0)?;
             self.out.push(id);
             (done, from) = (span.end, span.end);
         }

@@ -19,7 +19,8 @@ pub enum UncachedReason {
     PreTokenizer,
     /// The model samples, or has a vocabulary that no cut is known to be sound for.
     Model,
-    /// This added token is matched in normalized text, where it may reach over a cut.
+    /// This added token may reach over a cut: it is matched in normalized text, or starts with the
+    /// space that the tokenizer puts before a text.
     AddedToken(String),
 }
 
