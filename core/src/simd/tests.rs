@@ -51,6 +51,7 @@ fn bits(test: impl Fn(usize) -> bool) -> u64 {
 }
 
 #[test]
+#[cfg_attr(small, ignore = "this profile hashes a byte at a time, and keeps no padded tail")]
 fn words_are_padded_and_hashed_alike_up_to_the_end_of_the_text() {
     let (keys, bytes): ([u32; 8], _) = (bytemuck::must_cast(varied(99)), line(3));
     let nh = |word: &Block| {
