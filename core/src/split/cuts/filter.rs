@@ -158,7 +158,8 @@ impl<'a> Filter<'a> {
         Self { edges: has_edges.then_some(edges), pairs }
     }
 
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     fn may_be_spanned(&self, left: Char, right: Char) -> bool {
         // `|` and not `||`: the answers are too mixed for the CPU to predict a branch.
         Bits::pair(left, right).are_in(self.pairs)
@@ -196,8 +197,7 @@ impl<'a> Filter<'a> {
     }
 
     /// Where the first pieces of `word` end: as many as there are, or as fit in `ends`.
-    #[cfg_attr(small, inline(never))]
-    #[cfg_attr(not(small), inline(always))]
+    #[inline(always)]
     pub(crate) fn piece_ends<'e>(&self, word: &[u8], ends: &'e mut [usize]) -> &'e [usize] {
         let (mut at, mut found, mut left) = (0, 0, None);
         while let Some(end) = ends.get_mut(found) {
