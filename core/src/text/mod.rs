@@ -197,3 +197,14 @@ where
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scratch_has_about_the_documented_size() {
+        let (size, kib) = (size_of::<Scratch>(), if SMALL { 3 } else { 70 });
+        assert!(size <= kib << 10 && size > (kib << 10) * 3 / 4, "{size}");
+    }
+}
