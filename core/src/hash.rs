@@ -15,7 +15,7 @@ pub(crate) const LIVE: u8 = 0x80;
 const KEYS: usize = if SMALL { 1 } else { BLOCK / 4 };
 
 /// 2^64 over the golden ratio.
-const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+pub(crate) const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Hash(u64);

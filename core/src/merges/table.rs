@@ -4,6 +4,7 @@
 //! starts from those, and then the tokens that merges make, best rank first. So the merge to make
 //! next is the one that gives the lowest symbol.
 
+use crate::hash::SPREAD;
 use crate::no_panic::Invariant;
 use crate::simd::{Backend, LINE, Line, prefetch};
 
@@ -48,7 +49,7 @@ impl Pair {
 
     #[inline(always)]
     fn bucket(self, buckets: usize) -> usize {
-        let hash = self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        let hash = self.0.wrapping_mul(SPREAD) >> 32;
         ((hash * buckets as u64) >> 32) as usize
     }
 }
@@ -190,8 +191,7 @@ fn exception_bits(word: &[u8]) -> [u16; 2] {
         }
         _ => word.iter().fold(0, |ends, &byte| ends << 8 | u64::from(byte)),
     };
-    let hash =
-        (ends ^ ends >> 29).wrapping_add(word.len() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let hash = (ends ^ ends >> 29).wrapping_add(word.len() as u64).wrapping_mul(SPREAD);
     [(hash >> 48) as u16, (hash >> 32) as u16]
 }
 
