@@ -60,3 +60,23 @@ pub fn capped(caches: usize) -> Pool {
 pub fn numbers(range: Range<usize>) -> String {
     range.map(|n| n.to_string()).collect::<Vec<_>>().join(" ")
 }
+
+/// Every string of these characters, up to this length.
+pub fn strings(alphabet: &str, longest: usize) -> Vec<String> {
+    let mut all = vec![String::new()];
+    for _ in 0..longest {
+        let longer =
+            all.iter().flat_map(|start| alphabet.chars().map(move |last| format!("{start}{last}")));
+        all = longer.chain([String::new()]).collect();
+    }
+    all
+}
+
+/// Every short string of each class of character, alone and at each offset around a block's edge.
+pub fn short_strings_at_each_offset() -> impl Iterator<Item = String> {
+    let at_each_offset = |text: String| {
+        (56..=65).map(move |offset| format!("{}{text}", &"a ".repeat(33)[66 - offset..]))
+    };
+    let alone = strings("aZ1 \t\n.\u{1}\u{A0}\u{3000}я中。あ▁\u{301}", 3);
+    alone.into_iter().chain(strings("a1 \n.中▁", 3).into_iter().flat_map(at_each_offset))
+}

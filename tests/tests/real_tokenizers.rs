@@ -14,7 +14,7 @@ use wordcache_examples::{files_in, tokenizer_file};
 use wordcache_tests::hf::text::Awkward;
 use wordcache_tests::hf::text_cache::Reference;
 use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, limits, options, wrap};
-use wordcache_tests::load_0x;
+use wordcache_tests::{load_0x, toy};
 
 const PUBLIC: [&str; 8] = [
     "openai-community/gpt2",
@@ -41,10 +41,11 @@ fn tokenizer_files() -> impl Iterator<Item = (PathBuf, bool)> {
         .chain(files("WORDCACHE_TOKENIZERS", "json").into_iter().map(|file| (file, false)))
 }
 
-/// Awkward strings, then every character next to each kind of neighbour, then the corpus.
+/// Awkward strings, every short string, every character next to each kind of neighbour, and the corpus.
 static TEXTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let mut source = Awkward::new(5);
     let mut texts: Vec<String> = (0..10_000).map(|n| source.text(n % 12)).collect();
+    texts.extend(toy::short_strings_at_each_offset());
     // Of the Chinese and Korean characters, which are all alike to us, one in eight.
     let alike = |c: &char| matches!(c, '\u{3500}'..'\u{4D00}' | '\u{4F00}'..'\u{9F00}' | '\u{AD00}'..'\u{D700}');
     let characters: Vec<char> =

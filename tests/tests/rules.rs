@@ -8,6 +8,7 @@ use wordcache_core::hooks::first_word_len;
 use wordcache_core::rules::Pattern;
 use wordcache_core::{Cuts, Rules, TextPlan};
 use wordcache_tests::patterns::{self, words};
+use wordcache_tests::toy::strings;
 
 /// Alphabets, each with the length up to which every string of it is tried. The first has a character
 /// of every class, and the others reach further where the rules look further.
@@ -22,16 +23,6 @@ const ALPHABETS: [(&str, usize); 6] = [
     ("aZ中，\u{E31}", 6),
     ("か\u{3099} 1・=\u{338}", 4),
 ];
-
-fn strings(alphabet: &str, longest: usize) -> Vec<String> {
-    let mut all = vec![String::new()];
-    for _ in 0..longest {
-        let longer =
-            all.iter().flat_map(|start| alphabet.chars().map(move |last| format!("{start}{last}")));
-        all = longer.chain([String::new()]).collect();
-    }
-    all
-}
 
 /// Where the words of these parts end, in the parts together.
 fn word_ends(pattern: Pattern, parts: &[&str]) -> BTreeSet<usize> {
@@ -152,7 +143,8 @@ fn long_numbers_are_cut_only_between_their_groups() {
 #[test]
 fn a_string_gets_the_same_cuts_at_every_offset_around_the_edge_of_a_block() {
     let nothing_spans = Cuts::build([0; 48], [""], []).unwrap();
-    for rules in [Rules::GPT2, Rules::CL100K, Rules::O200K, Pattern::DeepSeek.rules(true)] {
+    let plain = patterns::ALL.map(|pattern| pattern.rules(false));
+    for rules in plain.into_iter().chain([Pattern::DeepSeek.rules(true)]) {
         let plan = TextPlan::new(&rules).with_cuts(&nothing_spans);
         for text in strings(ALPHABETS[1].0, 3).into_iter().chain(strings("a中，\u{301} ", 5)) {
             // The digits before it give one cut for each two bytes, so the splitter also stops and goes on.

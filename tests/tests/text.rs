@@ -193,6 +193,30 @@ fn what_cannot_be_proved_runs_uncached_and_says_why() {
     assert!(matches!(counted(limits(1), bytes), Err(TextCacheError::Limits(_))));
 }
 
+/// The public tokenizers, which take the same strings, have none of these families.
+#[test]
+fn every_short_string_keeps_its_ids_where_a_prefix_goes_before_the_text() {
+    let mut prefix_space = gpt2_file();
+    prefix_space["pre_tokenizer"]["add_prefix_space"] = true.into();
+    let model =
+        || bpe_of(&["▁", "中", "あ", "▁a", "▁▁", "aa", "a.", "1.", "..", "中あ", "▁中"], false);
+    let metaspace =
+        json!({"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": false});
+    for file in [
+        prefix_space,
+        file(llama_normalizers(), Value::Null, model()),
+        file(Vec::new(), metaspace, model()),
+    ] {
+        let whole = tokenizers_22::Tokenizer::from_bytes(file.to_string()).unwrap();
+        let cached = wrap(&file, false).unwrap();
+        assert_eq!(cached.uncached_reason(), None);
+        for text in toy::short_strings_at_each_offset() {
+            let expected = whole.encode_fast(&*text, false).unwrap();
+            assert_eq!(encode(&cached, &text), expected.get_ids(), "{text:?}");
+        }
+    }
+}
+
 #[test]
 fn the_space_before_a_text_never_completes_an_added_token() {
     let mut file = gpt2_file();
