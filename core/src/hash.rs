@@ -6,7 +6,6 @@
 
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
-use crate::simd::text::Blocks;
 use crate::simd::{BLOCK, Backend, Block};
 
 /// Set in the tag of every hash. The index uses tags without it for lanes that hold no word.
@@ -17,7 +16,7 @@ const KEYS: usize = if SMALL { 1 } else { BLOCK / 4 };
 /// 2^64 over the golden ratio.
 pub(crate) const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, bytemuck::Zeroable)]
 pub(crate) struct Hash(u64);
 
 impl Hash {
@@ -95,23 +94,21 @@ impl Hasher {
         )
     }
 
-    /// [`Backend::nh_of_eight`], but with whole hashes. Only the `fast` profile has it.
+    /// The hash of a word of at most a block, from that block padded with zeros.
     #[inline(always)]
-    pub(crate) fn hash_eight(
+    pub(crate) fn hash_block(
         &self,
         backend: impl Backend,
-        text: Blocks<'_>,
-        (starts, lens): (&[u32; 8], &[u32; 8]),
-        words: &mut [Block; 8],
-    ) -> [Hash; 8] {
-        let mut hashes = [Hash::ZERO; 8];
-        if let Some(keys) = self.keys.first_chunk().assured() {
-            let sums = backend.nh_of_eight(keys, text, (starts, lens), words);
-            for word in 0..8 {
-                hashes[word] = self.finish(sums[word], lens[word]);
-            }
-        }
-        hashes
+        block: &Block,
+        len: u32,
+    ) -> Option<Hash> {
+        Some(self.finish(backend.nh(self.keys.first_chunk().assured()?, block), len))
+    }
+
+    /// The keys of NH for each half of a block. Only the `fast` profile has them.
+    #[inline(always)]
+    pub(crate) fn keys_by_half(&self) -> Option<&[[u32; 4]; 2]> {
+        self.keys.as_chunks().0.first_chunk().assured()
     }
 
     /// The hash of the `small` profile, where a byte at a time is both smaller and quicker.
@@ -128,7 +125,7 @@ impl Hasher {
     /// into a few groups. Folding the halves together breaks that up. The length tells `a` from
     /// `a\0`, whose padded blocks are equal.
     #[inline(always)]
-    fn finish(&self, sum: u64, len: u32) -> Hash {
+    pub(crate) fn finish(&self, sum: u64, len: u32) -> Hash {
         let sum = sum.wrapping_add(len.into());
         self.kept((sum ^ sum >> 32).wrapping_mul(SPREAD))
     }

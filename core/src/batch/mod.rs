@@ -1,6 +1,7 @@
 //! Many words in one call: the fast path.
 
 mod intake;
+mod passes;
 #[cfg(test)]
 mod tests;
 pub(crate) mod window;

@@ -40,10 +40,13 @@ fn served<I: Id>(shapes: &[(usize, usize)], full: bool, out: &mut impl Output<I>
 
 #[test]
 fn words_of_up_to_32_bytes_and_32_ids_are_served_to_the_end_of_the_text() {
-    let shapes: Vec<_> = (0..=32).map(|len| (len, len)).chain([(32, 0), (5, 32), (4, 1)]).collect();
-    for full in [false, true] {
-        assert_eq!(served::<u32>(&shapes, full, &mut &mut [0; 999][..]), shapes.len());
-        assert_eq!(served::<u16>(&shapes, full, &mut &mut [0; 999][..]), shapes.len());
+    let many: Vec<_> = (1..=32).map(|len| (len, len)).chain([(32, 0), (5, 32), (4, 1)]).collect();
+    // The last few alone are too few for the passes.
+    for (full, shapes) in
+        [(false, &many[..]), (true, &many), (false, &many[29..]), (true, &many[29..])]
+    {
+        assert_eq!(served::<u32>(shapes, full, &mut &mut [0; 999][..]), shapes.len());
+        assert_eq!(served::<u16>(shapes, full, &mut &mut [0; 999][..]), shapes.len());
         assert_eq!(served::<u32>(&[(4, 1), (33, 1)], full, &mut &mut [0; 999][..]), 1);
         assert_eq!(served::<u32>(&[(4, 1), (4, 33)], full, &mut &mut [0; 999][..]), 1);
     }
@@ -63,7 +66,10 @@ fn a_place_that_an_insert_has_overwritten_is_not_believed() {
     let mut cache = Cache::<u32>::new(&mut memory, 1).unwrap();
     cache.insert(b"pad", &[0]);
     cache.insert(b"ab", &[1]);
-    let (mut batch, mut table) = (Batch::new(b"newab", [0..3, 3..5]), cache.table());
+    let (mut batch, mut table) = (
+        Batch::new(b"newab", (0..40).map(|word| if word == 0 { 0..3 } else { 3..5 })),
+        cache.table(),
+    );
     let (mut out, mut written) = (&mut [0; 99][..], 0);
     batch.window.open(batch.intake.fill());
     assert_eq!(

@@ -1,5 +1,7 @@
 //! The operations that a backend supplies. Each default is the plain-integer way to do it.
 
+use bytemuck::must_cast;
+
 use super::text::Blocks;
 use crate::no_panic::copy_to;
 
@@ -7,6 +9,14 @@ use crate::no_panic::copy_to;
 pub(crate) const BLOCK: usize = 32;
 
 pub(crate) type Block = [u8; BLOCK];
+
+/// Half a block. Most words of Latin script fit in one, and four of them fill a [`Line`].
+pub(crate) const HALF: usize = BLOCK / 2;
+
+pub(crate) type Half = [u8; HALF];
+
+/// Words that the batch path works on at once.
+pub(crate) const SET: usize = 16;
 
 /// Bytes of text that are split in one step. It is also the size of a cache line.
 pub(crate) const LINE: usize = 64;
@@ -31,6 +41,38 @@ pub(crate) trait Backend: Copy {
         bytemuck::must_cast::<[u64; 4], _>(core::array::from_fn(|at| block[at] & mask[at]))
     }
 
+    /// The word of at most a block at this place in the text, padded with zeros.
+    #[inline(always)]
+    fn word_at(self, text: Blocks<'_>, start: usize, len: usize) -> Block {
+        self.masked(text.at(start), mask(len))
+    }
+
+    /// The halves of four words side by side. They are the words of a set from `4 * four` on.
+    #[inline(always)]
+    fn join<'a>(self, four: usize, half: impl Fn(usize) -> &'a Half) -> Line {
+        must_cast([*half(4 * four), *half(4 * four + 1), *half(4 * four + 2), *half(4 * four + 3)])
+    }
+
+    /// [`join`](Self::join) for halves that each repeat the low byte of one value.
+    #[inline(always)]
+    fn spread(self, four: usize, values: &[u32; SET]) -> Line {
+        must_cast::<[Half; 4], _>(core::array::from_fn(|at| {
+            [values[(4 * four + at) % SET] as u8; HALF]
+        }))
+    }
+
+    /// For each half of the lines, bit `n` is set where their `n`th bytes are equal.
+    fn equal_bytes(self, a: &Line, b: &Line) -> [u16; 4];
+
+    /// Numbers the bytes of each half from `first`, and clears those whose number is not under the same
+    /// byte of `ends`. No number is over 127.
+    #[inline(always)]
+    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+        core::array::from_fn(
+            |at| if first + ((at % HALF) as u8) < ends[at] { bytes[at] } else { 0 },
+        )
+    }
+
     /// Up to a block of the first bytes, then zeros.
     #[inline(always)]
     fn padded_block(self, bytes: &[u8]) -> Block {
@@ -51,29 +93,15 @@ pub(crate) trait Backend: Copy {
     /// NH, from UMAC: add a key to each 32-bit part, multiply the parts in pairs, and sum.
     #[inline(always)]
     fn nh(self, keys: &[u32; 8], block: &Block) -> u64 {
-        let products = parts(block).into_iter().zip(keys.as_chunks().0).map(|(part, &[a, b])| {
-            u64::from((part as u32).wrapping_add(a))
-                * u64::from(((part >> 32) as u32).wrapping_add(b))
-        });
-        products.fold(0, u64::wrapping_add)
+        let (keys, halves): ([[u32; 4]; 2], [Half; 2]) = (must_cast(*keys), must_cast(*block));
+        nh_of_half(&keys[0], &halves[0]).wrapping_add(nh_of_half(&keys[1], &halves[1]))
     }
 
-    /// Copies eight words of the text to `words`, padded with zeros, and returns the [`nh`](Self::nh)
-    /// of each. A word that is longer than a block or not within the text gives junk.
+    /// [`nh_of_half`] for each word of a set.
     #[inline(always)]
-    fn nh_of_eight(
-        self,
-        keys: &[u32; 8],
-        text: Blocks<'_>,
-        (starts, lens): (&[u32; 8], &[u32; 8]),
-        words: &mut [Block; 8],
-    ) -> [u64; 8] {
-        let mut sums = [0; 8];
-        for index in 0..8 {
-            let word = self.masked(text.at(starts[index] as usize), mask(lens[index] as usize));
-            (words[index], sums[index]) = (word, self.nh(keys, &word));
-        }
-        sums
+    fn nh_of_set(self, keys: &[u32; 4], words: &[Line; 4]) -> [u64; SET] {
+        let words: &[Half; SET] = bytemuck::must_cast_ref(words);
+        core::array::from_fn(|word| nh_of_half(keys, &words[word]))
     }
 
     /// `table[byte]` for each byte.
@@ -127,10 +155,12 @@ pub(crate) trait Backend: Copy {
     }
 }
 
-/// A block as four little-endian integers.
+/// The share of one half in [`Backend::nh`].
 #[inline(always)]
-pub(super) fn parts(block: &Block) -> [u64; 4] {
-    bytemuck::must_cast::<_, [u64; 4]>(*block).map(u64::from_le)
+pub(crate) fn nh_of_half(keys: &[u32; 4], half: &Half) -> u64 {
+    let parts: [u32; 4] = must_cast(*half);
+    let part = |at: usize| u64::from(u32::from_le(parts[at]).wrapping_add(keys[at]));
+    (part(0) * part(1)).wrapping_add(part(2) * part(3))
 }
 
 /// A block of ones, then one of zeros, in one cache line.
@@ -145,7 +175,7 @@ fn mask(len: usize) -> &'static Block {
     rest.and_then(<[u8]>::first_chunk).unwrap_or(&[0; BLOCK])
 }
 
-/// [`parts`] of the first bytes, padded with zeros. The loads overlap, to keep within the slice.
+/// A block of the first bytes and then zeros, as integers. The loads overlap, to keep within the slice.
 #[inline(always)]
 fn padded_parts(bytes: &[u8]) -> [u64; 4] {
     let len = bytes.len();

@@ -19,7 +19,9 @@ pub(crate) use portable::Portable;
 #[cfg(vectors)]
 pub(crate) use vector::Vector as Baseline;
 
-pub(crate) use self::backend::{BLOCK, Backend, Block, LINE, Line, RuleSets};
+pub(crate) use self::backend::{
+    BLOCK, Backend, Block, HALF, Half, LINE, Line, RuleSets, SET, nh_of_half,
+};
 
 /// The backend that a cache's batch path runs on.
 #[derive(Clone, Copy)]

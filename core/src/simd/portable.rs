@@ -1,7 +1,6 @@
 //! Plain integers, four tags at a time, for CPUs without vectors.
 
-use super::backend::parts;
-use super::{BLOCK, Backend, Block};
+use super::{BLOCK, Backend, Block, Half, Line};
 
 const LOW_BITS: u32 = 0x7F7F_7F7F;
 
@@ -44,9 +43,16 @@ impl Backend for Portable {
 
     #[inline]
     fn common_prefix(self, a: &Block, b: &Block) -> usize {
+        let parts = |block: &Block| bytemuck::must_cast::<_, [u64; 4]>(*block).map(u64::from_le);
         let parts = parts(a).into_iter().zip(parts(b)).enumerate();
         parts.rev().fold(BLOCK, |common, (part, (a, b))| {
             if a == b { common } else { 8 * part + (a ^ b).trailing_zeros() as usize / 8 }
         })
+    }
+
+    #[inline]
+    fn equal_bytes(self, a: &Line, b: &Line) -> [u16; 4] {
+        let differences: Line = core::array::from_fn(|at| a[at] ^ b[at]);
+        bytemuck::must_cast::<_, [Half; 4]>(differences).map(|half| self.match_tag(&half, 0))
     }
 }

@@ -5,6 +5,8 @@
 
 #![allow(unsafe_code)]
 
+use super::SET;
+
 /// The runs of `N` items in a slice.
 #[derive(Clone, Copy)]
 pub(crate) struct Runs<S, const N: usize> {
@@ -47,9 +49,57 @@ impl<'a, T, const N: usize> Runs<&'a mut [T], N> {
     }
 }
 
+/// An offset for each word of a set. Their bounds are checked all at once, in a vector.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct Offsets {
+    each: [u32; SET],
+    /// No offset is over this. Only `new` sets either field, and all zeros keep that true.
+    last: u32,
+}
+
+impl Offsets {
+    /// Lowers each offset that is past the last of `runs` to that one.
+    #[inline(always)]
+    pub(crate) fn new<const N: usize>(mut each: [u32; SET], runs: Runs<&[u8], N>) -> Self {
+        let last = u32::try_from(runs.count.saturating_sub(1)).unwrap_or(u32::MAX);
+        each.iter_mut().for_each(|offset| *offset = last.min(*offset));
+        Self { each, last }
+    }
+
+    #[inline(always)]
+    pub(crate) fn values(&self) -> [u32; SET] {
+        self.each
+    }
+
+    /// The run at each offset, by the word's number. `None` if they may not all be among `runs`.
+    #[inline(always)]
+    pub(crate) fn pick<'a, const N: usize>(
+        &self,
+        runs: Runs<&'a [u8], N>,
+    ) -> Option<impl Fn(usize) -> &'a [u8; N]> {
+        // SAFETY: no offset is over `last`, which is under `count`, so the `N` bytes are in the slice.
+        let run = move |word: usize| unsafe {
+            &*runs.items.as_ptr().add(self.each[word % SET] as usize).cast()
+        };
+        ((self.last as usize) < runs.count).then_some(run)
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::Runs;
+    use super::{Offsets, Runs};
+
+    #[test]
+    fn offsets_pick_only_from_runs_that_hold_them_all() {
+        let bytes = [1, 2, 3, 4, 5];
+        let runs = |len: usize| Runs::<_, 3>::new(&bytes[..len]);
+        let offsets = Offsets::new(core::array::from_fn(|word| word as u32), runs(5));
+        let picked = offsets.pick(runs(5)).unwrap();
+        assert_eq!([0, 1, 2, 15].map(|word| picked(word)[2]), [3, 4, 5, 5]);
+        assert!(offsets.pick(runs(4)).is_none());
+        assert!(Offsets::new([0; _], runs(2)).pick(runs(2)).is_none());
+    }
 
     #[test]
     fn a_run_is_there_exactly_when_it_fits() {

@@ -69,21 +69,37 @@ fn words_are_padded_and_hashed_alike_up_to_the_end_of_the_text() {
         assert_eq!(dispatch!(cpu, |backend| backend.padded_line(&exact)), padded);
         assert_eq!(dispatch!(cpu, |backend| backend.padded_block(&exact)), padded[..BLOCK]);
         let text = text::Text::new(&exact);
-        for start in 0..=text_len as u32 {
-            let mut starts = [start; 8];
-            let mut lens = [0, 1, 7, 16, 31, 32, 0, 0].map(|len| len.min(text_len as u32 - start));
-            (lens[6], starts[7], lens[7]) = (u32::MAX, u32::MAX, 5);
-            let mut words = [[1; BLOCK]; 8];
-            let sums = dispatch!(cpu, |backend| {
-                backend.nh_of_eight(&keys, text.blocks(), (&starts, &lens), &mut words)
-            });
-            for word in 0..6 {
+        for start in 0..=text_len {
+            for len in [0, 1, 7, 16, 31, 32].map(|len| len.min(text_len - start)) {
                 let mut expected = [0; BLOCK];
-                let len = lens[word] as usize;
-                expected[..len].copy_from_slice(&exact[start as usize..][..len]);
-                assert_eq!((words[word], sums[word]), (expected, nh(&expected)));
-                assert_eq!(dispatch!(cpu, |backend| backend.nh(&keys, &expected)), sums[word]);
+                expected[..len].copy_from_slice(&exact[start..][..len]);
+                let word = dispatch!(cpu, |backend| backend.word_at(text.blocks(), start, len));
+                assert_eq!(word, expected);
+                assert_eq!(dispatch!(cpu, |backend| backend.nh(&keys, &word)), nh(&word));
             }
+        }
+    }
+}
+
+#[test]
+fn four_words_in_a_line_are_treated_as_each_alone() {
+    let halves: [Half; SET] = bytemuck::must_cast(core::array::from_fn::<_, 4, _>(line));
+    let lens: [u32; SET] = core::array::from_fn(|word| (word as u32 * 7) % 33);
+    let keys = [1, u32::MAX, 0x1234_5678, 0x9ABC_DEF0];
+    for cpu in each_cpu() {
+        let sums = dispatch!(cpu, |backend| backend.nh_of_set(&keys, &bytemuck::must_cast(halves)));
+        assert_eq!(sums, halves.map(|half| nh_of_half(&keys, &half)));
+        for (four, first) in (0..4).flat_map(|four| [(four, 0), (four, 16)]) {
+            let joined = dispatch!(cpu, |backend| backend.join(four, |word| &halves[word]));
+            assert_eq!(joined, line(four));
+            let ends = dispatch!(cpu, |backend| backend.spread(four, &lens));
+            assert_eq!(ends, core::array::from_fn(|at| lens[4 * four + at / HALF] as u8));
+            let kept = dispatch!(cpu, |backend| backend.before(&joined, first, &ends));
+            let keeps = |at: usize| first + ((at % HALF) as u8) < ends[at];
+            assert_eq!(kept, core::array::from_fn(|at| joined[at] * u8::from(keeps(at))));
+            let equal = dispatch!(cpu, |backend| backend.equal_bytes(&joined, &kept));
+            let expected = bits(|at| joined[at] == kept[at]);
+            assert_eq!(equal, [0, 16, 32, 48].map(|shift| (expected >> shift) as u16));
         }
     }
 }

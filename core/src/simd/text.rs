@@ -46,6 +46,18 @@ impl<'a> Blocks<'a> {
         self.whole.items()
     }
 
+    /// The blocks that lie wholly within the text.
+    #[inline(always)]
+    pub(crate) fn whole(self) -> Runs<&'a [u8], BLOCK> {
+        self.whole
+    }
+
+    /// The padded copy. The block at its offset `n` starts `BLOCK - n` bytes before the text's end.
+    #[inline(always)]
+    pub(crate) fn tail(self) -> Runs<&'a [u8], BLOCK> {
+        Runs::new(self.tail)
+    }
+
     /// The block from `start` on, with zeros past the end of the text.
     #[inline(always)]
     pub(crate) fn at(self, start: usize) -> &'a Block {

@@ -1,7 +1,7 @@
 //! 128-bit vectors through `wide`: SSE2, NEON and WASM's `simd128`.
 
 use bytemuck::must_cast;
-use wide::u8x16;
+use wide::{i8x16, u8x16};
 
 use super::{Backend, Block, LINE, Line, RuleSets};
 use crate::no_panic::Invariant;
@@ -28,6 +28,21 @@ impl Backend for Vector {
         let [a, b]: [[u8x16; 2]; 2] = must_cast([*a, *b]);
         let equal = |half: usize| a[half].simd_eq(b[half]).to_bitmask();
         (equal(0) + (equal(1) << 16)).trailing_ones() as usize
+    }
+
+    #[inline(always)]
+    fn equal_bytes(self, a: &Line, b: &Line) -> [u16; 4] {
+        let [a, b]: [[u8x16; 4]; 2] = must_cast([*a, *b]);
+        core::array::from_fn(|half| a[half].simd_eq(b[half]).to_bitmask() as u16)
+    }
+
+    #[inline(always)]
+    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+        let [bytes, ends]: [[i8x16; 4]; 2] = must_cast([*bytes, *ends]);
+        let numbers = i8x16::from_array(core::array::from_fn(|at| first as i8 + at as i8));
+        must_cast::<[i8x16; 4], _>(core::array::from_fn(|half| {
+            bytes[half] & ends[half].simd_gt(numbers)
+        }))
     }
 
     #[inline(always)]

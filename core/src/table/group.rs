@@ -57,10 +57,8 @@ impl Group {
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline(always))]
     pub(crate) fn slot(&self, lane: usize) -> usize {
-        // One 4-byte load that starts a byte early, so that the last stays within the line.
-        let at = LANES - 1 + 3 * (lane % LANES);
-        let bytes = self.0.get(at..).and_then(<[u8]>::first_chunk).copied().sure();
-        (u32::from_le_bytes(bytes) >> 8) as usize
+        let at = slot_offset((lane % LANES) as u32) as usize;
+        slot_in(self.0.get(at..).and_then(<[u8]>::first_chunk).copied().sure()) as usize
     }
 
     #[cfg_attr(small, inline(never))]
@@ -107,6 +105,18 @@ impl Group {
         };
         Lanes(free.rotate_right(first as u32)).next().map(|lane| (lane + first) % LANES)
     }
+}
+
+/// Where in a group to load four bytes for [`slot_in`]. That is a byte early, so that the load for the
+/// last lane stays within the line.
+#[inline(always)]
+pub(crate) fn slot_offset(lane: u32) -> u32 {
+    LANES as u32 - 1 + 3 * lane
+}
+
+#[inline(always)]
+pub(crate) fn slot_in(bytes: [u8; 4]) -> u32 {
+    u32::from_le_bytes(bytes) >> 8
 }
 
 #[inline]

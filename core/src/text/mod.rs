@@ -22,7 +22,7 @@ use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
 /// The most chunks that the splitter finds in one go.
 const CHUNKS: usize = if SMALL { LINE + LINE / 2 } else { 1024 + LINE };
 
-/// The working memory of [`RawCache::encode_text`]: 70 KiB, or 3 KiB with the `small` profile.
+/// The working memory of [`RawCache::encode_text`]: 76 KiB, or 3 KiB with the `small` profile.
 ///
 /// It carries nothing from one call to the next, so one can serve any number of caches.
 pub struct Scratch {
@@ -204,7 +204,7 @@ mod tests {
 
     #[test]
     fn scratch_has_about_the_documented_size() {
-        let (size, kib) = (size_of::<Scratch>(), if SMALL { 3 } else { 70 });
+        let (size, kib) = (size_of::<Scratch>(), if SMALL { 3 } else { 76 });
         assert!(size <= kib << 10 && size > (kib << 10) * 3 / 4, "{size}");
     }
 }

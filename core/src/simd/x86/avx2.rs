@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast;
 
-use crate::simd::{Backend, Block, Line, RuleSets};
+use crate::simd::{Backend, Block, Half, Line, RuleSets, SET};
 
 cpufeatures::new!(features, "avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
 
@@ -61,6 +61,75 @@ impl Backend for Avx2 {
         let equal =
             unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(must_cast(*a), must_cast(*b))) };
         equal.trailing_ones() as usize
+    }
+
+    #[inline(always)]
+    fn join<'a>(self, four: usize, half: impl Fn(usize) -> &'a Half) -> Line {
+        let halves = [half(4 * four), half(4 * four + 1), half(4 * four + 2), half(4 * four + 3)];
+        // SAFETY: `self` proves that the CPU has AVX2.
+        must_cast(unsafe {
+            [
+                _mm256_set_m128i(must_cast(*halves[1]), must_cast(*halves[0])),
+                _mm256_set_m128i(must_cast(*halves[3]), must_cast(*halves[2])),
+            ]
+        })
+    }
+
+    #[inline(always)]
+    fn spread(self, four: usize, values: &[u32; SET]) -> Line {
+        let values: [__m128i; 4] = must_cast(*values);
+        let picks: [__m256i; 2] = must_cast([[0u8; 16], [4; 16], [8; 16], [12; 16]]);
+        // SAFETY: `self` proves that the CPU has AVX2.
+        must_cast(unsafe {
+            let values = _mm256_broadcastsi128_si256(values[four % 4]);
+            [_mm256_shuffle_epi8(values, picks[0]), _mm256_shuffle_epi8(values, picks[1])]
+        })
+    }
+
+    #[inline(always)]
+    fn equal_bytes(self, a: &Line, b: &Line) -> [u16; 4] {
+        let [a, b]: [[__m256i; 2]; 2] = must_cast([*a, *b]);
+        // SAFETY: `self` proves that the CPU has AVX2.
+        must_cast(unsafe {
+            [
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(a[0], b[0])),
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(a[1], b[1])),
+            ]
+        })
+    }
+
+    #[inline(always)]
+    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+        let [bytes, ends]: [[__m256i; 2]; 2] = must_cast([*bytes, *ends]);
+        let numbers = must_cast::<Block, _>(core::array::from_fn(|at| first + at as u8 % 16));
+        // SAFETY: `self` proves that the CPU has AVX2.
+        must_cast(unsafe {
+            [
+                _mm256_and_si256(bytes[0], _mm256_cmpgt_epi8(ends[0], numbers)),
+                _mm256_and_si256(bytes[1], _mm256_cmpgt_epi8(ends[1], numbers)),
+            ]
+        })
+    }
+
+    #[inline(always)]
+    fn nh_of_set(self, keys: &[u32; 4], words: &[Line; 4]) -> [u64; SET] {
+        let mut sums: [__m256i; 4] = bytemuck::zeroed();
+        // SAFETY: `self` proves that the CPU has AVX2.
+        unsafe {
+            let keys = _mm256_broadcastsi128_si256(must_cast(*keys));
+            for (sum, line) in sums.iter_mut().zip(words) {
+                let mut products: [__m256i; 2] = must_cast(*line);
+                for product in &mut products {
+                    let keyed = _mm256_add_epi32(*product, keys);
+                    *product = _mm256_mul_epu32(keyed, _mm256_srli_epi64::<32>(keyed));
+                }
+                let [a, b] = products;
+                let mixed =
+                    _mm256_add_epi64(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+                *sum = _mm256_permute4x64_epi64::<0b11_01_10_00>(mixed);
+            }
+        }
+        must_cast(sums)
     }
 
     #[inline(always)]

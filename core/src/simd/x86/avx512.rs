@@ -9,7 +9,7 @@ use bytemuck::must_cast;
 
 use super::Avx2;
 use crate::simd::text::Blocks;
-use crate::simd::{BLOCK, Backend, Block, LINE, Line, RuleSets};
+use crate::simd::{BLOCK, Backend, Block, HALF, Half, LINE, Line, RuleSets, SET};
 
 cpufeatures::new!(
     features,
@@ -83,6 +83,55 @@ impl Backend for Avx512 {
     }
 
     #[inline(always)]
+    fn word_at(self, text: Blocks<'_>, start: usize, len: usize) -> Block {
+        self.padded_block(text.bytes().get(start..start + len).unwrap_or(&[0]))
+    }
+
+    #[inline(always)]
+    fn join<'a>(self, four: usize, half: impl Fn(usize) -> &'a Half) -> Line {
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        must_cast(unsafe {
+            let one = _mm512_castsi128_si512(must_cast(*half(4 * four)));
+            let two = _mm512_inserti32x4::<1>(one, must_cast(*half(4 * four + 1)));
+            let three = _mm512_inserti32x4::<2>(two, must_cast(*half(4 * four + 2)));
+            _mm512_inserti32x4::<3>(three, must_cast(*half(4 * four + 3)))
+        })
+    }
+
+    #[inline(always)]
+    fn spread(self, four: usize, values: &[u32; SET]) -> Line {
+        const PICKS: [__m512i; 4] = {
+            let (mut picks, mut word) = ([[0; HALF]; SET], 0);
+            while word < SET {
+                picks[word] = [4 * word as u8; HALF];
+                word += 1;
+            }
+            must_cast(picks)
+        };
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        must_cast(unsafe { _mm512_permutexvar_epi8(PICKS[four % 4], must_cast(*values)) })
+    }
+
+    #[inline(always)]
+    fn equal_bytes(self, a: &Line, b: &Line) -> [u16; 4] {
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        must_cast(unsafe { _mm512_cmpeq_epi8_mask(must_cast(*a), must_cast(*b)) })
+    }
+
+    #[inline(always)]
+    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        must_cast(unsafe {
+            let numbers = _mm512_and_si512(const { counting(0) }, _mm512_set1_epi8(15));
+            let numbers = _mm512_add_epi8(numbers, _mm512_set1_epi8(first as i8));
+            _mm512_maskz_mov_epi8(
+                _mm512_cmplt_epu8_mask(numbers, must_cast(*ends)),
+                must_cast(*bytes),
+            )
+        })
+    }
+
+    #[inline(always)]
     fn padded_block(self, bytes: &[u8]) -> Block {
         // SAFETY: `self` proves that the CPU has AVX-512, and the mask names only bytes of the slice.
         must_cast(unsafe {
@@ -101,40 +150,17 @@ impl Backend for Avx512 {
     }
 
     #[inline(always)]
-    fn nh_of_eight(
-        self,
-        keys: &[u32; 8],
-        text: Blocks<'_>,
-        (starts, lens): (&[u32; 8], &[u32; 8]),
-        words: &mut [Block; 8],
-    ) -> [u64; 8] {
-        let (text, pairs) = (text.bytes(), words.as_chunks_mut::<2>().0);
-        // SAFETY: `self` proves that the CPU has AVX-512. Each length is cut to what is left of the
-        // text from its start, so each mask names only bytes of the text.
-        unsafe {
-            let end = _mm256_set1_epi32(u32::try_from(text.len()).unwrap_or(u32::MAX) as i32);
-            let left = _mm256_sub_epi32(end, _mm256_min_epu32(end, must_cast(*starts)));
-            let lens = _mm256_min_epu32(must_cast(*lens), left);
-            let ones = _mm256_set1_epi32(-1);
-            let masks: [u32; 8] = must_cast(_mm256_xor_si256(_mm256_sllv_epi32(ones, lens), ones));
-            // Loading each mask from memory is quicker than taking it out of the vector.
-            let masks = core::hint::black_box(&masks);
-            let keys = _mm512_broadcast_i64x4(must_cast(*keys));
-            let mut products = [_mm512_setzero_si512(); 4];
-            for (index, (product, pair)) in products.iter_mut().zip(pairs).enumerate() {
-                let mut halves = [_mm256_setzero_si256(); 2];
-                for (half, word) in halves.iter_mut().zip(2 * index..) {
-                    let first = text.as_ptr().wrapping_add(starts[word] as usize);
-                    *half = _mm256_maskz_loadu_epi8(masks[word], first.cast());
-                }
-                let both = _mm512_inserti64x4::<1>(_mm512_castsi256_si512(halves[0]), halves[1]);
-                *pair = must_cast(both);
-                let keyed = _mm512_add_epi32(both, keys);
-                *product = _mm512_mul_epu32(keyed, _mm512_srli_epi64::<32>(keyed));
-            }
-            let [a, b, c, d] = products;
-            must_cast(self.add_pairs(self.add_pairs(a, b), self.add_pairs(c, d)))
+    fn nh_of_set(self, keys: &[u32; 4], words: &[Line; 4]) -> [u64; SET] {
+        let mut products: [__m512i; 4] = must_cast(*words);
+        for product in &mut products {
+            // SAFETY: `self` proves that the CPU has AVX-512.
+            *product = unsafe {
+                let keyed = _mm512_add_epi32(*product, _mm512_broadcast_i32x4(must_cast(*keys)));
+                _mm512_mul_epu32(keyed, _mm512_srli_epi64::<32>(keyed))
+            };
         }
+        let [a, b, c, d] = products;
+        must_cast([self.add_pairs(a, b), self.add_pairs(c, d)])
     }
 
     #[inline(always)]
