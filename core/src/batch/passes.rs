@@ -25,7 +25,7 @@ use crate::table::group::{self, Group};
 use crate::table::record::{self, COUNT_SHIFT, SHORT_HEADER};
 
 /// Stands for the number of ids of a word whose record was not found.
-const NOT_FOUND: u32 = u32::MAX;
+pub(super) const NOT_FOUND: u32 = u32::MAX;
 
 /// Words that the passes keep notes on.
 const NOTED: usize = if SMALL { 0 } else { WINDOW };

@@ -11,7 +11,7 @@
 
 use bytemuck::must_cast_slice;
 
-use super::passes::Found;
+use super::passes::{Found, NOT_FOUND};
 use crate::hash::Hash;
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
@@ -97,7 +97,7 @@ impl Window {
         out: &mut impl Output<I>,
         written: &mut usize,
     ) -> Option<usize> {
-        if !SMALL && !self.is_done() {
+        if !SMALL && !self.is_done() && !self.next_was_missing() {
             let each = if table.state.many_ids > 0 { 10 } else { 2 };
             let wanted = *written + each * (self.filled - self.next) + MAX_IDS;
             // An `Output` that has shrunk has no room, and its words take the ordinary path.
@@ -113,8 +113,8 @@ impl Window {
     /// The hash of the word that `serve` stopped at, which is `word`.
     #[inline(always)]
     pub(crate) fn hash(&self, state: &State, word: &[u8]) -> Hash {
-        let hashed = !SMALL && matches!(self.passes, Passes::Done | Passes::Spoiled);
-        let known = if hashed { self.found.hash_of(&state.hasher, self.next) } else { None };
+        let known =
+            if self.has_run() { self.found.hash_of(&state.hasher, self.next) } else { None };
         known.unwrap_or_else(|| state.hash(word))
     }
 
@@ -125,6 +125,17 @@ impl Window {
         if !SMALL && inserted && state.full && self.passes == Passes::Done {
             self.passes = Passes::Spoiled;
         }
+    }
+
+    /// Whether the passes looked for the next word in vain. It is then rarely a plain hit now.
+    #[inline(always)]
+    fn next_was_missing(&self) -> bool {
+        self.has_run() && self.found.counts.get(self.next) == Some(&NOT_FOUND)
+    }
+
+    #[inline(always)]
+    fn has_run(&self) -> bool {
+        !SMALL && matches!(self.passes, Passes::Done | Passes::Spoiled)
     }
 
     #[inline(never)]

@@ -28,23 +28,27 @@ impl Words {
     }
 }
 
-/// Whether all of `text` is a space or not, a capital or not, and then small Latin or Cyrillic letters.
-/// That is one word in every pattern. Most new chunks are like it, and this finds them with no loop.
+/// Whether all of `text` is a space or not, a capital or not, and then small Latin or Cyrillic letters,
+/// Arabic letters or Hangul syllables. That is one word in every pattern, and needs no loop to find.
 #[inline(always)]
 fn is_plain_word(backend: impl Backend, text: &[u8]) -> bool {
     let line = backend.padded_line(text);
     let bytes = |first, last| backend.in_range(&line, first, last);
     let pair = |lead, first, last| bytes(lead, lead) & bytes(first, last) >> 1;
-    // U+0430 to U+045F, and U+0400 to U+042F.
-    let cyrillic = pair(0xD0, 0xB0, 0xBF) | pair(0xD1, 0x80, 0x9F);
-    let capital = pair(0xD0, 0x80, 0xAF);
     let space = u64::from(line[0] == b' ');
     let first = 1 << space;
-    let word = space
-        | first & bytes(b'A', b'Z')
-        | ((first & capital) * 3)
-        | bytes(b'a', b'z')
-        | (cyrillic * 3);
+    let word = space | first & bytes(b'A', b'Z') | bytes(b'a', b'z');
+    if bytes(0x80, 0xFF) == 0 {
+        return word.trailing_ones() as usize == text.len();
+    }
+    // U+0430 to U+045F, and U+0400 to U+042F.
+    let cyrillic = pair(0xD0, 0xB0, 0xBF) | pair(0xD1, 0x80, 0x9F) | first & pair(0xD0, 0x80, 0xAF);
+    // U+0621 to U+063A, and U+0640 to U+064A.
+    let arabic = pair(0xD8, 0xA1, 0xBA) | pair(0xD9, 0x80, 0x8A);
+    // U+AC00 to U+D77F. A character that the line cuts off is left out.
+    let hangul =
+        (pair(0xEA, 0xB0, 0xBF) | bytes(0xEB, 0xEC) | pair(0xED, 0x80, 0x9D)) & u64::MAX >> 2;
+    let word = word | ((cyrillic | arabic) * 3) | (hangul * 7);
     word.trailing_ones() as usize == text.len()
 }
 

@@ -2,6 +2,7 @@
 
 mod added;
 mod config;
+mod letters;
 mod parallel;
 mod private;
 #[cfg(feature = "prompt")]

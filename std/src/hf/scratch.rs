@@ -6,6 +6,7 @@ use tokenizers::pipeline::{
 };
 use tokenizers::{Result, Token, Tokenizer};
 
+use super::letters::Letters;
 use super::private;
 use crate::fork::TryCell;
 
@@ -21,6 +22,7 @@ const MAX_SPARES: usize = 256;
 /// What a thread keeps between calls, beside its cache.
 #[derive(Default)]
 pub(super) struct Scratch {
+    pub(super) letters: Letters,
     pub(super) splitter: Splitter,
     pub(super) model: ModelRunner,
     /// The longest text that the buffers have held.

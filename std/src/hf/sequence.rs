@@ -4,9 +4,9 @@ use tokenizers::pipeline::{Segment, SpecialSegmentIterator, normalize_all};
 use tokenizers::{EncodeOptions, Result, Token, Tokenizer};
 
 use super::added::Added;
-use super::scratch::Scratch;
+use super::scratch::{ModelRunner, Scratch, Splitter};
 use super::unigram::Endings;
-use super::{Inner, Strategy};
+use super::{Inner, Strategy, letters};
 use crate::config::{Config, Model};
 use crate::text::plan::Plan;
 use crate::{Batch, EncodeError, OwnedCuts, WordCache};
@@ -100,6 +100,8 @@ pub(super) struct Pipeline {
     pub(super) tokenizer: Tokenizer,
     added: Added,
     endings: Option<Endings>,
+    /// Whether new words are normalized from remembered [letters].
+    by_letter: bool,
 }
 
 impl Pipeline {
@@ -108,7 +110,8 @@ impl Pipeline {
             tokenizers::pipeline::Model::Unigram(model) => Some(Endings::of(model)),
             _ => None,
         };
-        Self { added: Added::of(&tokenizer), endings, tokenizer }
+        let by_letter = letters::suit(tokenizer.get_normalizers());
+        Self { by_letter, added: Added::of(&tokenizer), endings, tokenizer }
     }
 
     /// With `plain_specials`, special tokens in the text are ordinary text.
@@ -129,14 +132,26 @@ impl Pipeline {
                         return Ok(());
                     }
                 };
-                let normalized = normalize_all(self.tokenizer.get_normalizers(), text)?;
-                scratch.longest = normalized.len().max(scratch.longest);
+                let Scratch { letters, splitter, model, longest } = scratch;
+                let normalizers = self.tokenizer.get_normalizers();
+                let normalized = match self.by_letter.then(|| letters.normalize(normalizers, text))
+                {
+                    Some(Some(normalized)) => normalized.into(),
+                    _ => normalize_all(normalizers, text)?,
+                };
+                *longest = normalized.len().max(*longest);
                 for segment in
                     SpecialSegmentIterator::new(&normalized, &self.added, true, plain_specials)
                 {
                     match segment {
                         Segment::Text { text, input_offset } => {
-                            self.words(scratch, &mut cache, text, first && input_offset == 0, out)?;
+                            self.words(
+                                (splitter, model),
+                                &mut cache,
+                                text,
+                                first && input_offset == 0,
+                                out,
+                            )?;
                         }
                         Segment::SpecialToken(id) => out.push(id),
                     }
@@ -151,7 +166,7 @@ impl Pipeline {
     #[inline]
     fn words(
         &self,
-        Scratch { splitter, model: runner, .. }: &mut Scratch,
+        (splitter, runner): (&mut Splitter, &mut ModelRunner),
         cache: &mut Option<Cached<'_>>,
         text: &str,
         opens: bool,

@@ -1,13 +1,12 @@
 //! Finding entries by hash. The index is split into *shards*, each a hash table with its own lock,
-//! so that threads seldom meet at one.
+//! so that a change holds up few readers.
 
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 
 use super::queue::Entry;
-use crate::fork::Lock;
-use crate::thread::Padded;
+use super::shard::Shard;
 
 /// A table is shrunk when it is over [`SMALLEST_TABLE`] plus this much for each entry.
 ///
@@ -19,30 +18,36 @@ pub(super) const BYTES_PER_ENTRY: usize = (size_of::<usize>() + 1) * 39 / 8;
 /// An upper bound on the bytes of a table with one entry.
 const SMALLEST_TABLE: usize = 64;
 
-/// A store gets at most one shard for this many bytes of its limit, so shards take under 1% of it.
-const BYTES_PER_SHARD: usize = 32 << 10;
+/// A store gets at most one lock for this many bytes of its limit, so they take under 1% of it.
+const BYTES_PER_LOCK: usize = 32 << 10;
 
-type Shard<T> = Padded<Lock<HashTable<Arc<Entry<T>>>>>;
+/// The most locks of one shard. Each makes a change slower, and spreads readers more thinly.
+const MAX_LANES: usize = 8;
 
-pub(super) struct Index<T>(Box<[Shard<T>]>);
+type Table<T> = HashTable<Arc<Entry<T>>>;
+
+pub(super) struct Index<T>(Box<[Shard<Table<T>>]>);
 
 impl<T> Index<T> {
     pub(super) fn sized_for(bytes: usize, cores: usize) -> Self {
-        Self::new(1 << (32 * cores).min(bytes / BYTES_PER_SHARD).max(1).ilog2())
+        let locks = 1 << (32 * cores).min(bytes / BYTES_PER_LOCK).max(1).ilog2();
+        let lanes = cores.next_power_of_two().min(MAX_LANES).min(locks);
+        Self::new(locks / lanes, lanes)
     }
 
-    pub(super) fn new(shards: usize) -> Self {
+    /// An empty index with as many shards and locks as this one.
+    pub(super) fn empty_like(&self) -> Self {
+        Self::new(self.0.len(), self.0[0].lanes())
+    }
+
+    fn new(shards: usize, lanes: usize) -> Self {
         debug_assert!(shards.is_power_of_two());
-        Self((0..shards).map(|_| Shard::default()).collect())
-    }
-
-    pub(super) fn shards(&self) -> usize {
-        self.0.len()
+        Self((0..shards).map(|_| Shard::new(lanes)).collect())
     }
 
     /// The most that the index takes beyond [`BYTES_PER_ENTRY`] for each entry.
     pub(super) fn fixed_bytes(&self) -> usize {
-        self.shards() * (size_of::<Shard<T>>() + SMALLEST_TABLE)
+        self.0.iter().map(|shard| shard.bytes() + SMALLEST_TABLE).sum()
     }
 
     /// Calls `read` on each entry with this hash, until it returns `Some`.
@@ -52,42 +57,45 @@ impl<T> Index<T> {
         hash: u64,
         mut read: impl FnMut(&Entry<T>) -> Option<R>,
     ) -> Option<R> {
-        let (table, mut found) = (self.shard(hash).read(), None);
-        table.find(hash, |entry| {
-            found = if entry.hash == hash { read(entry) } else { None };
-            found.is_some()
+        let mut found = None;
+        self.shard(hash).read(|table| {
+            table.find(hash, |entry| {
+                found = if entry.hash == hash { read(entry) } else { None };
+                found.is_some()
+            });
         });
         found
     }
 
     pub(super) fn insert(&self, entry: Arc<Entry<T>>) {
-        self.shard(entry.hash).write().insert_unique(entry.hash, entry, |entry| entry.hash);
+        self.shard(entry.hash)
+            .write(|table| _ = table.insert_unique(entry.hash, entry, |entry| entry.hash));
     }
 
     pub(super) fn remove(&self, entry: &Arc<Entry<T>>) {
-        let mut table = self.shard(entry.hash).write();
-        let found = table.find_entry(entry.hash, |other| Arc::ptr_eq(other, entry));
-        debug_assert!(found.is_ok(), "every entry of the queue is in the index");
-        if let Ok(found) = found {
-            found.remove();
-        }
-        if table.allocation_size() > SMALLEST_TABLE + table.len() * BYTES_PER_ENTRY {
-            table.shrink_to_fit(|entry| entry.hash);
-        }
+        self.shard(entry.hash).write(|table| {
+            let found = table.find_entry(entry.hash, |other| Arc::ptr_eq(other, entry));
+            debug_assert!(found.is_ok(), "every entry of the queue is in the index");
+            if let Ok(found) = found {
+                found.remove();
+            }
+            if table.allocation_size() > SMALLEST_TABLE + table.len() * BYTES_PER_ENTRY {
+                table.shrink_to_fit(|entry| entry.hash);
+            }
+        });
     }
 
     pub(super) fn clear(&self) {
-        self.0.iter().for_each(|shard| *shard.write() = HashTable::new());
+        self.0.iter().for_each(|shard| shard.write(|table| *table = HashTable::new()));
     }
 
-    pub(super) fn clear_unlocked_shards(&self) {
-        let unlocked = self.0.iter().filter_map(|shard| shard.try_write());
-        unlocked.for_each(|mut table| *table = HashTable::new());
+    pub(super) fn release_unlocked_shards(&self) {
+        self.0.iter().for_each(Shard::release);
     }
 
     /// Chooses by the middle bits of the hash, as a table uses the lowest and the highest.
     #[inline]
-    fn shard(&self, hash: u64) -> &Shard<T> {
+    fn shard(&self, hash: u64) -> &Shard<Table<T>> {
         &self.0[(hash >> 32) as usize & (self.0.len() - 1)]
     }
 }

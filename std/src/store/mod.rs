@@ -17,6 +17,7 @@
 
 mod index;
 mod queue;
+mod shard;
 
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -204,14 +205,14 @@ impl<T> Content<T> {
     /// The same entries behind new locks, or no entries if the fork came in the middle of a change.
     fn copy(&self) -> Self {
         let queue = self.ledger.queue.try_read().map(|queue| queue.clone()).unwrap_or_default();
-        Self::new(Index::new(self.index.shards()), queue, self.ledger.evictions.load(Relaxed))
+        Self::new(self.index.empty_like(), queue, self.ledger.evictions.load(Relaxed))
     }
 
     /// Lets go of the entries of content that is no longer used, without waiting for a lock.
     fn release(&self) {
         // Without the queue's references, emptying the index could drop items under its locks.
         if let Some(queue) = self.ledger.queue.try_write().map(|mut queue| mem::take(&mut *queue)) {
-            self.index.clear_unlocked_shards();
+            self.index.release_unlocked_shards();
             drop_each(queue.into_entries());
         }
     }

@@ -82,7 +82,8 @@ fn with_missing_bytes(tokens: &[Token<'_>]) -> impl Iterator<Item = char> + use<
             known[usize::from(byte)] = true;
         }
     }
-    ('\0'..='\u{FFFF}').filter(move |character| {
+    let none_missing = known.iter().all(|&known| known);
+    ('\0'..='\u{FFFF}').take_while(move |_| !none_missing).filter(move |character| {
         character.encode_utf8(&mut [0; 4]).bytes().any(|byte| !known[usize::from(byte)])
     })
 }
