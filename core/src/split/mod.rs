@@ -53,7 +53,9 @@ pub(crate) fn chunk_ends(
             cuts &= (1 << left) - 1;
         }
         let [positions @ .., _] = room;
-        backend.positions(cuts, at as u32, positions);
+        if cuts != 0 {
+            backend.positions(cuts, at as u32, positions);
+        }
         let found = cuts.count_ones() as usize;
         if left <= LINE {
             room[found] = text.len() as u32;

@@ -24,11 +24,14 @@ const TEXTS: &[&str] = &[
     "a<s>b </s> <unk> <pad> <mask> [CLS] [SEP]c [INST] <think>d</think> <tool_call> <｜User｜>",
 ];
 
-/// It has many ids for its length with any kind of tokenizer.
-const DENSE: &str = " a b c \u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}";
+/// Byte-level BPE has an id for nearly every byte of this. Other models have few for it.
+const RARE: &str = " a b c \u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}";
 
-/// So many of [`DENSE`] give over 131,072 ids with BPE, and over 16,384 with the other models.
-const DENSE_COUNT: usize = 4200;
+/// Any model has at least four ids for this, and is quick to find them.
+const SHORT: &str = " a b c d";
+
+/// So many of [`RARE`] give over 131,072 ids with BPE, and so many of [`SHORT`] over 16,384.
+const REPEATS: usize = 4200;
 
 /// The longest truncation in a `tokenizer.json` that is tried. One that is longer is refused.
 const MAX_TRIED: usize = 1 << 20;
@@ -63,14 +66,15 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
 
     /// Checks that a long text keeps all its ids. `suspected` is a limit that the file has.
     pub(super) fn keeps_everything(&self, suspected: Option<usize>) -> Result<(), TextCacheError> {
-        let count = |repeats: usize| self.ids(&DENSE.repeat(repeats)).map(|ids| ids.len());
+        let dense = if self.ids(RARE).is_ok_and(|ids| ids.len() > 16) { RARE } else { SHORT };
+        let count = |repeats: usize| self.ids(&dense.repeat(repeats)).map(|ids| ids.len());
         // It may have no way to encode that text, or refuse one so long. Neither loses ids.
         let (Ok(one), Ok(two)) = (count(1), count(2)) else { return Ok(()) };
         if let Some(length @ MAX_TRIED..) = suspected {
             return Err(TextCacheError::Truncates { length });
         }
         let each = two.saturating_sub(one);
-        let repeats = DENSE_COUNT.max(suspected.unwrap_or(0) / each.max(1) + 2);
+        let repeats = REPEATS.max(suspected.unwrap_or(0) / each.max(1) + 2);
         match count(repeats) {
             Ok(length)
                 if length < one + (repeats - 1) * each.max(1)
