@@ -2,6 +2,7 @@
 
 mod intake;
 mod passes;
+mod set;
 #[cfg(test)]
 mod tests;
 pub(crate) mod window;

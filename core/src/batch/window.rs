@@ -11,7 +11,8 @@
 
 use bytemuck::must_cast_slice;
 
-use super::passes::{Found, NOT_FOUND};
+use super::passes::Found;
+use super::set::NOT_FOUND;
 use crate::hash::Hash;
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
