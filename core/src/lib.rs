@@ -34,7 +34,8 @@
 //! no spaces.
 //!
 //! [`encode_text`](RawCache::encode_text) takes raw text instead of spans, and cuts it by [`Rules`].
-//! With [`Merges`] it also works out most new words by itself.
+//! With [`Merges`] it also works out most new words by itself, and a [`Joiner`] feeds it text that
+//! arrives in pieces.
 
 #![no_std]
 #![cfg_attr(
@@ -79,7 +80,7 @@ pub use stats::Stats;
 pub use storage::{Borrowed, Buffers, MIN_BUDGET, Split, Storage};
 pub use table::group::Group;
 pub use table::record::{MAX_WORD_BYTES, MAX_WORD_IDS};
-pub use text::{Scratch, TextPlan};
+pub use text::{Joiner, Scratch, StreamError, TextPlan};
 
 /// What the crate `wordcache` makes [`Rules`] from. Not a stable API.
 #[doc(hidden)]

@@ -31,7 +31,6 @@ mod meter;
 mod pool;
 #[cfg(feature = "prompt")]
 mod prompt;
-#[cfg(feature = "prompt")]
 mod store;
 mod text;
 mod thread;
@@ -45,10 +44,13 @@ pub use pool::{Pool, PoolConfig, PoolStats};
 pub use prompt::{CachedTokenizer, Encode, PromptConfig, PromptConfigError, PromptStats};
 #[cfg(feature = "prompt")]
 pub use text::Framing;
-pub use text::{TextCache, TextCacheBuilder, TextCacheError, UncachedReason};
+pub use text::{
+    DEFAULT_SEGMENT_BUDGET, Keep, MAX_UNSPLIT_BYTES, ReadError, SegmentStats, Stream, TextCache,
+    TextCacheBuilder, TextCacheError, UncachedReason,
+};
 #[cfg(feature = "tokenizers")]
 pub use tokenizers;
 pub use wordcache_core::{
-    Batch, Cuts, CutsError, EncodeError, Id, IdSink, Lookup, MAX_WORD_BYTES, MAX_WORD_IDS,
-    MIN_BUDGET, MergesError, RawCache, Rules, SizeError, Stats, Vacant,
+    Batch, Cuts, CutsError, EncodeError, Id, IdSink, Joiner, Lookup, MAX_WORD_BYTES, MAX_WORD_IDS,
+    MIN_BUDGET, MergesError, RawCache, Rules, SizeError, Stats, StreamError, Vacant,
 };

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use wordcache::{IdSink, MIN_BUDGET, Pool, PoolConfig};
+use wordcache::{IdSink, MIN_BUDGET, Pool, PoolConfig, TextCache, TextCacheBuilder};
 
 /// The spans of the words between spaces.
 pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -37,6 +37,15 @@ pub fn misses(pool: &Pool, vocabulary: u32, text: &str) -> usize {
     });
     assert_eq!((result, out), (Ok(()), uncached(vocabulary, text)));
     calls
+}
+
+/// A text cache with one id a byte, whose first call has been made.
+pub fn by_bytes(builder: TextCacheBuilder) -> TextCache<Infallible> {
+    let cached = builder.build(|text: &str, ids: &mut Vec<u32>| {
+        ids.extend(text.bytes().map(u32::from));
+        Ok(())
+    });
+    cached.inspect(|cached| _ = cached.count("a")).expect("valid limits")
 }
 
 /// The number of cores that a pool shares its total budget among.
@@ -79,4 +88,18 @@ pub fn short_strings_at_each_offset() -> impl Iterator<Item = String> {
     };
     let alone = strings("aZ1 \t\n.\u{1}\u{A0}\u{3000}я中。あ▁\u{301}", 3);
     alone.into_iter().chain(strings("a1 \n.中▁", 3).into_iter().flat_map(at_each_offset))
+}
+
+/// Exactly `len` bytes of made-up words, from a few thousand. Each seed gives another text.
+pub fn prose(seed: u64, len: usize) -> String {
+    let (mut source, mut text) = (crate::hf::text::Awkward::new(seed), String::new());
+    while text.len() < len {
+        let word = source.below(3000).pow(2) / 3000 + 1;
+        let letters =
+            std::iter::successors(Some(word * 31), |rest| Some(rest / 26).filter(|&rest| rest > 0));
+        text.extend(letters.map(|rest| char::from(b'a' + (rest % 26) as u8)));
+        text += [" ", " ", " ", " ", " ", " ", ", ", ".\n"][source.below(8)];
+    }
+    text.truncate(len);
+    text
 }

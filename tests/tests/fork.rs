@@ -206,7 +206,14 @@ fn children_work_while_the_parent_inserts_clears_and_starts_threads() {
     let config = PromptConfig { max_entries: 50, ..Default::default() };
     let cache = CachedTokenizer::with_config(Rich::default(), config).unwrap().with_metrics("app");
     let (pool, done) = (toy::capped(2).with_metrics("app"), AtomicBool::new(false));
+    let (texts, long) = (
+        toy::by_bytes(wordcache::TextCacheBuilder::new(wordcache::Rules::O200K)),
+        toy::prose(1, 3000),
+    );
+    let reuse = || (0..4).for_each(|_| assert_eq!(texts.count(&long), Ok(3000)));
     let burst = || {
+        reuse();
+        texts.clear();
         for n in 0..300 {
             cache.encode(&(n % 70).to_string(), &Options::default()).unwrap();
             misses(&pool, 1, &n.to_string());
@@ -222,6 +229,8 @@ fn children_work_while_the_parent_inserts_clears_and_starts_threads() {
             });
         }
         let job = || {
+            reuse();
+            assert!(texts.segment_stats().entries > 0);
             use_every_method(&cache, &Options::default());
             assert_eq!([misses(&pool, 1, "a"), misses(&pool, 1, "a")], [1, 0]);
         };

@@ -6,7 +6,7 @@ use std::thread;
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use tokenizers::EncodeOptions;
-use wordcache::{CachedTokenizer, PromptConfig, WordCache};
+use wordcache::{CachedTokenizer, PoolConfig, PromptConfig, Rules, TextCacheBuilder, WordCache};
 use wordcache_tests::hf::{self, models};
 use wordcache_tests::prompts::{Options, Rich};
 use wordcache_tests::toy;
@@ -31,6 +31,8 @@ fn memory_is_bounded_and_returned() {
     dropped_pools_leave_nothing_on_a_living_thread();
     a_thousand_threads_leave_a_pool_at_a_fixed_size();
     the_adapter_keeps_nothing_of_a_large_input();
+    segments_stay_within_a_total_that_the_user_set();
+    counting_and_streaming_hold_no_ids();
     the_prompt_cache_reports_its_bytes_and_hits_without_allocating();
     the_prompt_cache_stays_under_max_bytes_as_its_prompts_change_size();
 }
@@ -88,6 +90,47 @@ fn the_adapter_keeps_nothing_of_a_large_input() {
         encode(&unit.repeat(count));
         assert!(live_bytes() <= before + 4096);
     }
+}
+
+fn segments_stay_within_a_total_that_the_user_set() {
+    let (cache_budget, segments) = (64 << 10, 512 << 10);
+    let limits =
+        PoolConfig { cache_budget, total_budget: toy::cores() * cache_budget + 2 * segments };
+    let mut ids = Vec::with_capacity(20_000);
+    let before = live_bytes();
+    let cached = toy::by_bytes(TextCacheBuilder::new(Rules::O200K).limits(limits));
+    let empty = live_bytes();
+    for seed in (0..200).flat_map(|seed| [seed; 3]) {
+        ids.clear();
+        cached.encode_into(&toy::prose(seed, 10_000), &mut ids).unwrap();
+        assert!(
+            live_bytes() - empty <= segments + (64 << 10),
+            "only the tokenizer's own buffers come on top"
+        );
+    }
+    let stats = cached.segment_stats();
+    assert!(
+        stats.evictions > 1000 && (segments / 10 * 9..segments).contains(&stats.bytes),
+        "{stats:?}"
+    );
+    drop(cached);
+    assert!(live_bytes() <= before + 1024);
+}
+
+fn counting_and_streaming_hold_no_ids() {
+    let cached = toy::by_bytes(TextCacheBuilder::new(Rules::O200K).segment_budget(0));
+    let text = toy::prose(1, 4 << 20);
+    assert_eq!(cached.count(&text), Ok(text.len()));
+    let before = allocations();
+    assert_eq!((cached.count(&text), cached.fits(&text, 3 << 20)), (Ok(text.len()), Ok(false)));
+    assert_eq!(allocations(), before);
+
+    let before = live_bytes();
+    let bounded = |_: &[u32]| {
+        assert!(live_bytes() <= before + (1 << 20));
+        Ok(())
+    };
+    cached.stream().read_to_end(text.as_bytes(), bounded).unwrap();
 }
 
 fn the_prompt_cache_reports_its_bytes_and_hits_without_allocating() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use metrics_util::MetricKindMask;
-use wordcache::{CachedTokenizer, PromptConfig};
+use wordcache::{CachedTokenizer, PromptConfig, Rules, SegmentStats, TextCacheBuilder};
 use wordcache_tests::prompts::{Options, Rich};
 use wordcache_tests::toy;
 
@@ -89,6 +89,19 @@ fn word_gauges_hold_the_total_of_live_pools() {
 }
 
 #[test]
+fn segments_are_published_until_their_cache_is_dropped() {
+    let (handle, cached) =
+        recorded(|| toy::by_bytes(TextCacheBuilder::new(Rules::O200K)).with_metrics("app"));
+    (0..5).for_each(|_| _ = cached.count(&toy::prose(1, 9000)));
+    cached.flush_metrics();
+    let SegmentStats { hits, misses, entries, bytes, .. } = cached.segment_stats();
+    assert_eq!(read(&handle, "app_segment"), [hits as usize, misses as usize, entries, bytes]);
+    assert!(handle.render().contains("app_segment_reused_bytes_total 18000\n"));
+    drop(cached);
+    assert_eq!(read(&handle, "app_segment")[2..], [0, 0]);
+}
+
+#[test]
 fn hits_are_published_without_a_flush() {
     let (handle, cache) = recorded(|| CachedTokenizer::new(Rich::default()).with_metrics("app"));
     (0..300).for_each(|_| drop(cache.encode("secret", &Options::default())));
@@ -137,12 +150,12 @@ fn every_metric_has_a_description_and_a_unit() {
     let recorder = metrics_util::debugging::DebuggingRecorder::new();
     metrics::with_local_recorder(&recorder, || {
         drop(CachedTokenizer::new(Rich::default()).with_metrics("app"));
-        drop(toy::capped(1).with_metrics("app"));
+        drop(toy::by_bytes(TextCacheBuilder::new(Rules::O200K)).with_metrics("app"));
     });
     let metrics = recorder.snapshotter().snapshot().into_vec();
-    assert_eq!(metrics.len(), 13);
+    assert_eq!(metrics.len(), 19);
     for (key, unit, description, _) in metrics {
-        let is_bytes = key.key().name().ends_with("_bytes");
+        let is_bytes = key.key().name().contains("_bytes");
         assert_eq!(unit, Some(if is_bytes { metrics::Unit::Bytes } else { metrics::Unit::Count }));
         assert!(description.is_some(), "{key:?}");
     }

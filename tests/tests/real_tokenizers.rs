@@ -13,7 +13,9 @@ use wordcache::{DEFAULT_BUDGET, Rules, Strategy, TextCache, TextCacheBuilder, Te
 use wordcache_examples::{files_in, tokenizer_file};
 use wordcache_tests::hf::text::Awkward;
 use wordcache_tests::hf::text_cache::Reference;
-use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, limits, options, wrap};
+use wordcache_tests::hf::{
+    assert_same_encodings, assert_same_ids, assert_same_in_parts, limits, options, parts, wrap,
+};
 use wordcache_tests::{load_0x, toy};
 
 const PUBLIC: [&str; 8] = [
@@ -69,7 +71,7 @@ fn assert_agrees(
         let tokenizer = Arc::clone(reference);
         let encode =
             move |text: &str, ids: &mut Vec<u32>| tokenizer(text, false).map(|found| *ids = found);
-        builder().limits(limits(budget)).build(encode).unwrap()
+        builder().limits(limits(budget)).segment_budget(budget).build(encode).unwrap()
     });
     for (index, text) in TEXTS.iter().enumerate() {
         let expected = reference(text, true).unwrap();
@@ -79,6 +81,12 @@ fn assert_agrees(
             assert!(ids == expected, "{text:?}");
         }
     }
+    let mut source = Awkward::new(6);
+    for text in TEXTS.chunks(300).step_by(8).map(<[String]>::concat) {
+        parts::assert_same_in_parts(&roomy, &text, &reference(&text, false).unwrap(), &mut source);
+    }
+    parts::assert_same_as_a_chat_grows(&roomy, reference, &mut source, 20);
+    assert!(roomy.uncached_reason().is_some() || roomy.segment_stats().hits > 0);
     roomy
 }
 
@@ -162,6 +170,11 @@ fn the_adapter_agrees_cold_warm_and_with_a_tiny_budget() {
         let mut input = Unstructured::new(&choices);
         for batch in TEXTS.chunks(6).take(400) {
             assert_same_encodings(&roomy, batch, &options(&mut input).unwrap());
+        }
+        for text in TEXTS.chunks(300).step_by(8).map(<[String]>::concat) {
+            let options = options(&mut input).unwrap();
+            assert_same_ids(&roomy, &text, &options);
+            assert_same_in_parts(&roomy, &text, &options, &mut Awkward::new(text.len() as u64));
         }
         assert!(roomy.stats().words.hits > 0 && tiny.stats().words.evictions > 0);
     }

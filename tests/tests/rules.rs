@@ -140,6 +140,32 @@ fn long_numbers_are_cut_only_between_their_groups() {
     }
 }
 
+/// The search for the last cut starts some way before the end, where it knows nothing of what came before.
+#[test]
+fn the_last_cut_is_one_that_the_whole_text_has() {
+    let (nothing_spans, mut found) = (Cuts::build([0; 48], [""], []).unwrap(), 0);
+    for pattern in [Pattern::Gpt2, Pattern::Cl100k, Pattern::O200k, Pattern::DeepSeek] {
+        let rules = pattern.rules(false);
+        let plan = TextPlan::new(&rules).with_cuts(&nothing_spans);
+        for (start, run) in strings("aZ1 '中.", 2)
+            .iter()
+            .flat_map(|start| ["7", "中", "ก", "s", "Z"].map(|run| (start, run)))
+        {
+            for text in
+                (45..75).map(|bytes| format!("\u{1}{start}{}Za", run.repeat(bytes / run.len())))
+            {
+                let Some(cut) = plan.last_cut(&text[..text.len() - 2]) else { continue };
+                assert!(
+                    plan.chunks(&text).any(|chunk| chunk.end == cut),
+                    "{pattern:?}: {cut} in {text:?}"
+                );
+                found += 1;
+            }
+        }
+    }
+    assert!(found > 20_000, "{found}");
+}
+
 #[test]
 fn a_string_gets_the_same_cuts_at_every_offset_around_the_edge_of_a_block() {
     let nothing_spans = Cuts::build([0; 48], [""], []).unwrap();

@@ -55,6 +55,11 @@ fn the_text_cache_agrees_with_random_tokenizers() {
 }
 
 #[test]
+fn segments_limits_and_streams_agree_with_the_whole_text() {
+    assert!(thorough_share(600, hf::parts::check) > 0.2);
+}
+
+#[test]
 fn pools_agree_with_the_bare_model() {
     assert!(thorough_share(300, pools::check) > 0.5);
 }
@@ -75,9 +80,13 @@ fn every_fuzz_seed_passes_every_scenario() {
     let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../fuzz/seeds")).unwrap();
     let seeds: Vec<_> = seeds.map(|seed| std::fs::read(seed.unwrap().path()).unwrap()).collect();
     let core = [table::operations, table::collisions, table::batches, table::cuts, table::splitter];
-    for check in
-        core.into_iter().chain([pools::check, hf::check, hf::text_cache::check, prompts::check])
-    {
+    for check in core.into_iter().chain([
+        pools::check,
+        hf::check,
+        hf::text_cache::check,
+        hf::parts::check,
+        prompts::check,
+    ]) {
         assert!(seeds.iter().filter(|seed| check(seed).hit).count() > 0);
     }
 }

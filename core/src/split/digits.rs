@@ -3,6 +3,7 @@
 //! Every pattern but GPT-2's takes digits one or three at a time, from the start of their run. No
 //! rule can find those cuts, as that start may be any distance back.
 
+use super::Start;
 use super::pattern::Pattern;
 use super::rules::{Rules, Words};
 use crate::simd::{Backend, Line};
@@ -12,16 +13,25 @@ pub(super) struct Digits {
     digits: u64,
     /// The cuts early in that line that the last one led to.
     carried: u64,
+    start: Start,
 }
 
 impl Digits {
     /// Starts at the first line of a text, if the rules allow these cuts.
     #[inline(always)]
-    pub(super) fn new(backend: impl Backend, rules: &Rules, line: &Line) -> Option<Self> {
+    pub(super) fn new(
+        backend: impl Backend,
+        rules: &Rules,
+        line: &Line,
+        start: Start,
+    ) -> Option<Self> {
         let groups =
             matches!(rules.words, Words::Matches { pattern, .. } if pattern != Pattern::Gpt2);
-        (groups && rules.unspaced)
-            .then_some(Self { digits: backend.in_range(line, b'0', b'9'), carried: 0 })
+        (groups && rules.unspaced).then_some(Self {
+            digits: backend.in_range(line, b'0', b'9'),
+            carried: 0,
+            start,
+        })
     }
 
     /// The cuts in `line`, which starts at `base`.
@@ -44,7 +54,8 @@ impl Digits {
         }
         // Any other script may have numerals, so only an ASCII character proves that a run starts.
         let before = text.get(base.wrapping_sub(1));
-        let opens = before.is_none_or(|byte| byte.is_ascii() && !byte.is_ascii_digit());
+        let opens = before
+            .map_or(self.start == Start::Known, |byte| byte.is_ascii() && !byte.is_ascii_digit());
         let starts = (backend.in_range(line, 0, 0x7F) & !digits) << 1 | u64::from(opens);
         let mut groups = (starts | cuts) & long;
         while groups != 0 {

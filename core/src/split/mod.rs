@@ -21,6 +21,18 @@ use crate::simd::{Backend, LINE, Line};
 /// One call looks no further than this, so that its offsets fit in 32 bits.
 const MAX_SCAN: usize = 1 << 31;
 
+/// The most bytes before a cut that a [`Rule`] looks at.
+pub(crate) const BEHIND: usize = 4;
+
+/// Where the text that is given to the splitter starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// At the start of the whole text, or at a cut.
+    Known,
+    /// At any character. Cuts within its first [`BEHIND`] bytes are then not sound.
+    Midway,
+}
+
 /// Writes where the first chunks of `text` end to `ends`, which must be longer than a line, and
 /// returns how many it wrote. That is 0 only if the text is empty, or is to be taken as one chunk
 /// because no cut was found in [`MAX_SCAN`] bytes.
@@ -28,13 +40,13 @@ const MAX_SCAN: usize = 1 << 31;
 pub(crate) fn chunk_ends(
     backend: impl Backend,
     (rules, filter): (&Rules, Option<Filter<'_>>),
-    text: &[u8],
+    (text, start): (&[u8], Start),
     ends: &mut [u32],
 ) -> usize {
     let mut line = backend.padded_line(text);
     let mut classes = [[rules.classes[0]; LINE], backend.classify(&rules.classes, &line)];
-    let (mut unspaced, mut at, mut count) = (Unspaced::new(rules.words, filter), 0, 0);
-    let mut digits = Digits::new(backend, rules, &line);
+    let (mut unspaced, mut at, mut count) = (Unspaced::new(rules.words, filter, start), 0, 0);
+    let mut digits = Digits::new(backend, rules, &line, start);
     while at < text.len().min(MAX_SCAN)
         && let Some(room) = ends.get_mut(count..).and_then(<[u32]>::first_chunk_mut::<{ LINE + 1 }>)
     {

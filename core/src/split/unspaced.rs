@@ -10,8 +10,8 @@
 use super::chars::{decode, is_virama, kind_at};
 use super::cuts::Filter;
 use super::kinds::*;
-use super::line_at;
 use super::rules::Words;
+use super::{Start, line_at};
 use crate::simd::{Backend, Line};
 
 pub(super) struct Unspaced<'a> {
@@ -29,12 +29,13 @@ pub(super) struct Unspaced<'a> {
 
 impl<'a> Unspaced<'a> {
     #[inline(always)]
-    pub(super) fn new(words: Words, filter: Option<Filter<'a>>) -> Self {
+    pub(super) fn new(words: Words, filter: Option<Filter<'a>>, start: Start) -> Self {
         let (nfc, splits_case) = match words {
             Words::Matches { pattern, nfc } => (nfc, pattern.splits_case()),
             _ => (false, false),
         };
-        Self { words, filter, nfc, splits_case, carried: [0; 3], after_small_letter: false }
+        let after_small_letter = splits_case && start == Start::Midway;
+        Self { words, filter, nfc, splits_case, carried: [0; 3], after_small_letter }
     }
 
     /// The sound cuts in `line`, which starts at `base`, that are next to a character of such a script.

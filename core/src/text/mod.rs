@@ -1,11 +1,13 @@
 //! Text in, ids out: the splitter in front of the batch path, and the merges behind it.
 
+mod joiner;
 mod pending;
 mod plan;
 
 use core::fmt;
 use core::ops::Range;
 
+pub use self::joiner::{Joiner, StreamError};
 use self::pending::{Deferral, Pending};
 pub use self::plan::TextPlan;
 use crate::batch::window::{Spans, WINDOW, Window};
@@ -16,6 +18,7 @@ use crate::no_panic::Invariant;
 use crate::profile::SMALL;
 use crate::simd::LINE;
 use crate::simd::text::Text;
+use crate::split::Start;
 use crate::table::Table;
 use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
 
@@ -92,8 +95,11 @@ impl<B: Buffers> RawCache<B> {
         let mut run = Run { table, plan, merges, text, pending, out, written: 0, model };
         let mut base = 0;
         while let Some(rest @ [_, ..]) = text.get(base..) {
-            let count =
-                plan.chunk_ends(run.table.state.cpu, rest, edges.get_mut(1..=CHUNKS).sure());
+            let count = plan.chunk_ends(
+                run.table.state.cpu,
+                (rest, Start::Known),
+                edges.get_mut(1..=CHUNKS).sure(),
+            );
             if count == 0 {
                 run.chunk(base..text.len(), run.table.state.hash(rest))?;
                 break;

@@ -6,7 +6,7 @@ use core::ops::Range;
 use crate::merges::View;
 use crate::no_panic::Invariant;
 use crate::simd::{Cpu, LINE, dispatch};
-use crate::split::{self, Filter};
+use crate::split::{self, BEHIND, Filter, Start};
 use crate::{Cuts, Merges, Rules};
 
 /// How to take a tokenizer's text apart: its [`Rules`], and what is known of its vocabulary.
@@ -19,6 +19,9 @@ pub struct TextPlan<'a> {
 }
 
 impl<'a> TextPlan<'a> {
+    /// The most bytes after a cut that it depends on: two characters.
+    pub const LOOKAHEAD: usize = 8;
+
     /// A plan that cuts by these rules, and leaves every new chunk to your model.
     #[inline]
     pub const fn new(rules: &'a Rules) -> Self {
@@ -42,13 +45,49 @@ impl<'a> TextPlan<'a> {
     /// The spans of the chunks of `text`, in order. They cover it, none is empty, and the tokenizer
     /// gives the same ids for them one by one as for the whole.
     pub fn chunks<'t>(&self, text: &'t str) -> impl Iterator<Item = Range<usize>> + use<'a, 't> {
-        let (plan, cpu, text) = (*self, Cpu::detect(), text.as_bytes());
+        self.chunks_from(text.as_bytes(), Start::Known)
+    }
+
+    /// The last place where `text` can be cut, whatever comes after it. `text` must start where the
+    /// whole does, or at an earlier cut. This usually reads only the last 64 bytes.
+    ///
+    /// ```
+    /// use wordcache_core::{Rules, TextPlan};
+    ///
+    /// let plan = TextPlan::new(&Rules::O200K);
+    /// assert_eq!(plan.last_cut("Not yet quite finis"), Some("Not yet".len()));
+    /// assert_eq!(plan.last_cut("Unfinished"), None);
+    /// ```
+    pub fn last_cut(&self, text: &str) -> Option<usize> {
+        let (text, mut reach) = (text.as_bytes(), LINE - 3);
+        let last = text.len().checked_sub(Self::LOOKAHEAD)?;
+        loop {
+            let before = text.get(..=text.len().saturating_sub(reach))?;
+            let from = before.iter().rposition(|byte| byte >> 6 != 0b10)?;
+            let (start, first) =
+                if from == 0 { (Start::Known, 0) } else { (Start::Midway, from + BEHIND) };
+            let cuts = self.chunks_from(text.get(from..)?, start).map(|chunk| from + chunk.end);
+            let cut = cuts.take_while(|&cut| cut <= last).last().filter(|&cut| cut >= first);
+            if cut.is_some() || from == 0 {
+                return cut;
+            }
+            reach = reach.saturating_mul(8);
+        }
+    }
+
+    fn chunks_from<'t>(
+        &self,
+        text: &'t [u8],
+        mut known: Start,
+    ) -> impl Iterator<Item = Range<usize>> + use<'a, 't> {
+        let (plan, cpu) = (*self, Cpu::detect());
         let (mut ends, mut waiting) = ([0; LINE + LINE / 2], 0..0);
         let (mut base, mut start) = (0, 0);
         core::iter::from_fn(move || {
             if waiting.is_empty() {
                 let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
-                (base, waiting) = (start, 0..plan.chunk_ends(cpu, rest, &mut ends));
+                (base, waiting) = (start, 0..plan.chunk_ends(cpu, (rest, known), &mut ends));
+                known = Start::Known;
             }
             let end = waiting.next().map(|chunk| base + ends.get(chunk).copied().sure() as usize);
             let end = end.unwrap_or(text.len());
@@ -58,7 +97,7 @@ impl<'a> TextPlan<'a> {
 
     /// [`split::chunk_ends`], compiled once.
     #[inline(never)]
-    pub(super) fn chunk_ends(&self, cpu: Cpu, text: &[u8], ends: &mut [u32]) -> usize {
+    pub(super) fn chunk_ends(&self, cpu: Cpu, text: (&[u8], Start), ends: &mut [u32]) -> usize {
         dispatch!(cpu, |backend| split::chunk_ends(backend, (self.rules, self.cuts), text, ends))
     }
 }

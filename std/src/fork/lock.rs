@@ -13,7 +13,6 @@ impl<T: Default> Lock<T> {
         Self(RwLock::new(value))
     }
 
-    #[cfg(feature = "prompt")]
     #[inline]
     pub(crate) fn read(&self) -> RwLockReadGuard<'_, T> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)

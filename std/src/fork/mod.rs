@@ -9,7 +9,6 @@
 //! 2. Data behind a lock that is stuck is never read or dropped. The lock types here leak it.
 //! 3. Values that are set once use `OnceBox`, where racing threads do not wait for each other.
 
-#[cfg(any(feature = "metrics", feature = "prompt"))]
 mod lock;
 mod process;
 mod try_cell;
@@ -18,7 +17,6 @@ use std::iter::successors;
 
 use once_cell::race::OnceBox;
 
-#[cfg(any(feature = "metrics", feature = "prompt"))]
 pub(crate) use self::lock::Lock;
 pub(crate) use self::process::Process;
 pub(crate) use self::try_cell::TryCell;

@@ -9,6 +9,7 @@ mod private;
 mod prompt;
 mod scratch;
 mod sequence;
+mod truncation;
 mod unigram;
 
 use std::fmt;
@@ -18,11 +19,14 @@ use std::sync::Arc;
 use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
 
 use self::scratch::{Scratch, Spares};
-use self::sequence::{Pipeline, Place};
+use self::sequence::{Pipeline, Place, Sequence};
 use crate::fork::Process;
 use crate::pool::ScratchPool;
 use crate::text::engine::Work;
-use crate::{PoolConfig, PoolStats, SizeError};
+use crate::text::limit;
+use crate::text::parts::{self, Before, ByParts};
+use crate::text::segments::{self, Segments};
+use crate::{PoolConfig, PoolStats, SegmentStats, SizeError, Stream};
 
 /// A smaller batch is done before other threads could wake up for it.
 const PARALLEL_BYTES: usize = 16 << 10;
@@ -74,7 +78,8 @@ impl HfTokenizer {
         Self::with_config(tokenizer, PoolConfig::default()).expect("the default limits are valid")
     }
 
-    /// Wraps a tokenizer, with these limits on our caches.
+    /// Wraps a tokenizer, with these limits on our caches. Segments share the total, as
+    /// [`TextCacheBuilder::limits`](crate::TextCacheBuilder::limits) describes.
     ///
     /// # Errors
     /// As [`Pool::new`](crate::Pool::new).
@@ -82,17 +87,31 @@ impl HfTokenizer {
         tokenizer: Tokenizer,
         config: PoolConfig,
     ) -> std::result::Result<Self, SizeError> {
+        let (config, segment_budget) = segments::share_out(config, None);
+        Self::with_segment_budget(tokenizer, config, segment_budget)
+    }
+
+    /// Wraps a tokenizer, with these limits on the word caches, and this many bytes more for
+    /// [segments](crate::TextCacheBuilder::segment_budget). 0 turns those off.
+    ///
+    /// # Errors
+    /// As [`Pool::new`](crate::Pool::new).
+    pub fn with_segment_budget(
+        tokenizer: Tokenizer,
+        config: PoolConfig,
+        segment_budget: usize,
+    ) -> std::result::Result<Self, SizeError> {
         let pool = ScratchPool::new(config)?;
         scratch::build_lazy_tables(&tokenizer);
         let pipeline = Pipeline::new(tokenizer);
         let steps = (!config.is_off()).then(|| config::of(&pipeline.tokenizer)).flatten();
-        let place = steps.map(|steps| Place::of(&steps, &pipeline));
+        let place = steps.map(|steps| Place::of(&steps, &pipeline, segment_budget));
         let (spares, origin) = (Spares::new(), Process::current());
         Ok(Self(Arc::new(Inner { pipeline, place, pool, spares, origin })))
     }
 
     /// Appends the ids of `text` to `out`, on the calling thread. Like [`Tokenizer::encode_into`],
-    /// it truncates and adds special tokens, but does not pad.
+    /// it truncates and adds special tokens, but does not pad. What truncation drops is mostly not read.
     ///
     /// # Errors
     /// The wrapped tokenizer's. `out` is then as it was.
@@ -102,11 +121,62 @@ impl HfTokenizer {
         options: &EncodeOptions,
         out: &mut Vec<u32>,
     ) -> Result<()> {
-        let start = out.len();
-        private::post_process_into(self, options, out, |out| {
-            self.0.encode_sequence(text, options, out)
-        })
-        .inspect_err(|_| out.truncate(start))
+        private::post_process_into(self, options, (&self.sequence(options), text), out)
+    }
+
+    /// The number of ids that [`encode_into`](Self::encode_into) gives before truncation, with the special
+    /// tokens that `options` ask for. Under [`Strategy::Chunks`] no room is allocated for them.
+    ///
+    /// # Errors
+    /// The wrapped tokenizer's.
+    pub fn count(&self, text: &str, options: &EncodeOptions) -> Result<usize> {
+        let count = self.sequence(options).encode_part(text, Before::Nothing, None)?;
+        Ok(count + private::added_to_one(self, options))
+    }
+
+    /// Whether the [`count`](Self::count) is at most `limit`. It stops soon after the limit is passed.
+    ///
+    /// # Errors
+    /// The wrapped tokenizer's, for as much of the text as was read.
+    pub fn fits(&self, text: &str, options: &EncodeOptions, limit: usize) -> Result<bool> {
+        let room = limit.checked_sub(private::added_to_one(self, options));
+        room.map_or(Ok(false), |room| limit::fits(&self.sequence(options), text, room))
+    }
+
+    /// Starts on a text that arrives in pieces or from a reader, and may be of any size. It gets no
+    /// special tokens, truncation or padding.
+    pub fn stream(&self) -> Stream<tokenizers::Error> {
+        Stream::new(self.owned_sequence())
+    }
+
+    /// As [`TextCache::split`](crate::TextCache::split). Give the first part to
+    /// [`encode_into`](Self::encode_into) with no special tokens and no truncation.
+    pub fn split<'t>(&self, text: &'t str, size: usize) -> impl Iterator<Item = &'t str> + use<'t> {
+        parts::split(self.owned_sequence(), text, size)
+    }
+
+    /// As [`TextCache::split_point`](crate::TextCache::split_point). There are some only under
+    /// [`Strategy::Chunks`].
+    pub fn split_point(&self, text: &str) -> Option<usize> {
+        self.0.plan()?.split_before(text, text.len(), true)
+    }
+
+    /// Appends the ids of a part that starts at a split point, with no special tokens and no truncation.
+    ///
+    /// # Errors
+    /// The wrapped tokenizer's. `out` is then as it was.
+    pub fn encode_continuation_into(&self, part: &str, out: &mut Vec<u32>) -> Result<()> {
+        let sequence = Sequence { inner: &*self.0, plain_specials: false };
+        sequence.encode_part(part, Before::Text, Some(out)).map(drop)
+    }
+
+    #[inline]
+    fn sequence(&self, options: &EncodeOptions) -> Sequence<&Inner> {
+        Sequence { inner: &*self.0, plain_specials: options.encode_special_tokens }
+    }
+
+    fn owned_sequence(&self) -> Sequence<Arc<Inner>> {
+        Sequence { inner: Arc::clone(&self.0), plain_specials: false }
     }
 
     /// Encodes a text, a pair or a batch of either, as [`Tokenizer::encode`] does once waited for.
@@ -139,13 +209,9 @@ impl HfTokenizer {
         inputs: &[(&str, Option<&str>)],
         options: &EncodeOptions,
     ) -> Result<Vec<Encoding>> {
-        let sequence = |text: &str| {
-            let mut ids = Vec::with_capacity(text.len() / 4 + crate::cache::SLACK);
-            self.0.encode_sequence(text, options, &mut ids).map(|()| ids)
-        };
-        let one = |&(a, b): &(&str, Option<&str>)| {
-            private::post_process(self, options, sequence(a)?, b.map(sequence).transpose()?)
-        };
+        let sequence = self.sequence(options);
+        let one =
+            |&texts: &(&str, Option<&str>)| private::post_process(self, options, &sequence, texts);
         let bytes: usize = inputs.iter().map(|(a, b)| a.len() + b.map_or(0, str::len)).sum();
         let mut encodings: Vec<_> = if inputs.len() > 1 && bytes >= PARALLEL_BYTES {
             parallel::map(inputs, &self.0.origin, one).into_iter().collect::<Result<_>>()?
@@ -169,16 +235,28 @@ impl HfTokenizer {
         self.0.pool.stats()
     }
 
+    /// The totals of the cache of long stretches of text. They are all 0 if it is off, as it is under any
+    /// strategy but [`Strategy::Chunks`].
+    pub fn segment_stats(&self) -> SegmentStats {
+        self.segments().map(Segments::stats).unwrap_or_default()
+    }
+
+    fn segments(&self) -> Option<&Segments<u32>> {
+        self.0.plan()?.segments()
+    }
+
     /// Empties our caches, as [`Pool::clear`](crate::Pool::clear) does.
     pub fn clear(&self) {
         self.0.pool.clear();
+        self.segments().into_iter().for_each(Segments::clear);
     }
 
-    /// As [`Pool::with_metrics`](crate::Pool::with_metrics).
+    /// As [`TextCache::with_metrics`](crate::TextCache::with_metrics).
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, prefix: &str) -> Self {
         self.0.pool.start_metrics(prefix);
+        self.segments().inspect(|segments| segments.start_metrics(prefix));
         self
     }
 
@@ -186,6 +264,7 @@ impl HfTokenizer {
     #[cfg(feature = "metrics")]
     pub fn flush_metrics(&self) {
         self.0.pool.flush_metrics();
+        self.segments().into_iter().for_each(Segments::flush_metrics);
     }
 }
 

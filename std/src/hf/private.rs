@@ -1,16 +1,17 @@
-//! The steps that `tokenizers` keeps private: piece normalizers, truncation, templates and padding.
+//! The steps that `tokenizers` keeps private: piece normalizers, templates and padding.
 //! The differential tests hold each to its results.
 
 use std::iter::repeat_n;
-use std::ops::Range;
 
 use tokenizers::piece_normalizers::{PrependScheme, WhitespaceMatch};
 use tokenizers::pipeline::{PieceNormalizer, PreTokenize, PreTokenizerScratch, Span, Template};
 use tokenizers::pre_tokenizers::WhitespaceSplit;
 use tokenizers::{
     EncodeOptions, Encoding, Override, PaddingDirection, PaddingStrategy, Result, Token, Tokenizer,
-    TruncationDirection, TruncationStrategy,
 };
+
+use super::truncation::{Ids, Truncation};
+use crate::text::limit::Undo;
 
 /// Marks where the words of a non-empty piece start. `opens` says that it starts its sequence.
 pub(super) fn normalize_piece(
@@ -57,50 +58,6 @@ pub(super) fn resolve<'a, T>(choice: &'a Override<T>, configured: Option<&'a T>)
     }
 }
 
-/// The ids of each sequence that truncation keeps.
-fn kept(
-    tokenizer: &Tokenizer,
-    options: &EncodeOptions,
-    template: &Template,
-    a: usize,
-    b: Option<usize>,
-) -> Result<[Range<usize>; 2]> {
-    let (pair, b) = (b.is_some(), b.unwrap_or(0));
-    let Some(params) = resolve(&options.truncation, tokenizer.get_truncation()) else {
-        return Ok([0..a, 0..b]);
-    };
-    let room = params.max_length.saturating_sub(if options.add_special_tokens {
-        template.n_special()
-    } else {
-        0
-    });
-    // These are the messages of `tokenizers`, since callers may match on them.
-    let beside = |other: usize| {
-        let left = room.checked_sub(other).filter(|&left| left > 0);
-        left.ok_or(
-            "Truncation error: Sequence to truncate too short to respect the provided max_length",
-        )
-    };
-    let (keep_a, keep_b) = match params.strategy {
-        _ if room == 0 => (0, 0),
-        _ if a + b <= room => (a, b),
-        TruncationStrategy::LongestFirst => {
-            let shorter = a.min(b).min(room / 2);
-            if a > b { (room - shorter, shorter) } else { (shorter, room - shorter) }
-        }
-        TruncationStrategy::OnlyFirst => (beside(b)?, b),
-        TruncationStrategy::OnlySecond if pair => (a, beside(a)?),
-        TruncationStrategy::OnlySecond => {
-            return Err("Truncation error: Second sequence not provided".into());
-        }
-        unknown => return Err(format!("unknown truncation strategy {unknown:?}").into()),
-    };
-    Ok([(a, keep_a), (b, keep_b)].map(|(len, keep)| match params.direction {
-        TruncationDirection::Left => len - keep..len,
-        TruncationDirection::Right => 0..keep,
-    }))
-}
-
 /// The template's tokens before, between and after the sequences, with their type ids.
 fn specials<'a>(template: &'a Template, options: &EncodeOptions) -> [&'a [(Token, u8)]; 3] {
     if options.add_special_tokens {
@@ -110,45 +67,42 @@ fn specials<'a>(template: &'a Template, options: &EncodeOptions) -> [&'a [(Token
     }
 }
 
-/// Has `sequence` append one sequence's ids, and truncates and frames them where they are.
+/// The number of tokens that the template adds to one text.
+pub(super) fn added_to_one(tokenizer: &Tokenizer, options: &EncodeOptions) -> usize {
+    let [prefix, _, suffix] = specials(tokenizer.get_post_processor().single(), options);
+    prefix.len() + suffix.len()
+}
+
+/// Appends the ids of one text, truncated and in their template.
 #[inline]
 pub(super) fn post_process_into(
     tokenizer: &Tokenizer,
     options: &EncodeOptions,
+    (sequence, text): (&impl Ids, &str),
     out: &mut Vec<u32>,
-    sequence: impl FnOnce(&mut Vec<u32>) -> Result<()>,
 ) -> Result<()> {
     let template = tokenizer.get_post_processor().single();
-    let [prefix, _, suffix] = specials(template, options);
-    out.extend(prefix.iter().map(|(token, _)| token.id()));
-    let start = out.len();
-    sequence(out)?;
-    let [keep, _] = kept(tokenizer, options, template, out.len() - start, None)?;
-    if keep.start > 0 {
-        out.drain(start..start + keep.start);
-    }
-    out.truncate(start + keep.len());
-    out.extend(suffix.iter().map(|(token, _)| token.id()));
+    let ([prefix, _, suffix], mut out) = (specials(template, options), Undo::new(out));
+    out.ids.extend(prefix.iter().map(|(token, _)| token.id()));
+    Truncation::of(tokenizer, options, template).one(sequence, text, out.ids)?;
+    out.ids.extend(suffix.iter().map(|(token, _)| token.id()));
+    out.commit();
     Ok(())
 }
 
-/// Truncates one or two sequences and sets them in their template.
+/// Encodes one or two texts, truncated and in their template.
 pub(super) fn post_process(
     tokenizer: &Tokenizer,
     options: &EncodeOptions,
-    a: Vec<u32>,
-    b: Option<Vec<u32>>,
+    sequence: &impl Ids,
+    (a, b): (&str, Option<&str>),
 ) -> Result<Encoding> {
     let processor = tokenizer.get_post_processor();
     let template = if b.is_some() { processor.pair() } else { processor.single() };
-    let [keep_a, keep_b] = kept(tokenizer, options, template, a.len(), b.as_ref().map(Vec::len))?;
+    let [a, b] = Truncation::of(tokenizer, options, template).one_or_two(sequence, a, b)?;
     let [prefix, infix, suffix] = specials(template, options);
     let b_type = template.b_type_id.unwrap_or(0);
-    let parts = [
-        (prefix, &a[keep_a], template.a_type_id),
-        (infix, &b.as_deref().unwrap_or_default()[keep_b], b_type),
-        (suffix, &[], 0),
-    ];
+    let parts = [(prefix, &a[..], template.a_type_id), (infix, &b, b_type), (suffix, &[], 0)];
 
     let mut all_specials = template.prefix.iter().chain(&template.infix).chain(&template.suffix);
     let typed =

@@ -1,5 +1,7 @@
 //! One text through the pipeline of `tokenizers`, with our cache at the best place that is safe.
 
+use std::ops::Deref;
+
 use tokenizers::pipeline::{Segment, SpecialSegmentIterator, normalize_all};
 use tokenizers::{EncodeOptions, Result, Token, Tokenizer};
 
@@ -8,6 +10,9 @@ use super::scratch::{ModelRunner, Scratch, Splitter};
 use super::unigram::Endings;
 use super::{Inner, Strategy, letters};
 use crate::config::{Config, Model};
+use crate::text::engine::Job;
+use crate::text::limit::Undo;
+use crate::text::parts::{Before, ByParts};
 use crate::text::plan::Plan;
 use crate::{Batch, EncodeError, OwnedCuts, WordCache};
 
@@ -19,14 +24,14 @@ pub(super) enum Place {
 }
 
 impl Place {
-    pub(super) fn of(config: &Config<'_>, pipeline: &Pipeline) -> Self {
+    pub(super) fn of(config: &Config<'_>, pipeline: &Pipeline, segment_budget: usize) -> Self {
         let mut scratch = Scratch::default();
         let ids_of = |text: &str| {
             let mut ids = Vec::new();
             pipeline.encode(&mut scratch, None, text, false, &mut ids).ok().map(|()| ids)
         };
         match (config.recipe().and_then(|recipe| Plan::new(recipe, ids_of)), &config.model) {
-            (Ok(plan), _) => Self::Chunks(Box::new(plan)),
+            (Ok(plan), _) => Self::Chunks(Box::new(plan.with_segments(segment_budget))),
             (_, Model::Bpe(bpe)) => {
                 Self::Words(bpe.analyse(None).map(|analysis| analysis.vocabulary.cuts))
             }
@@ -43,16 +48,40 @@ impl Place {
     }
 }
 
-impl Inner {
-    /// Appends the ids of `text`, before truncation and the template.
+/// A wrapped tokenizer, giving a text's ids before truncation and the template.
+pub(super) struct Sequence<T> {
+    pub(super) inner: T,
+    /// Whether special tokens in the text are ordinary text.
+    pub(super) plain_specials: bool,
+}
+
+impl<T: Deref<Target = Inner>> ByParts for Sequence<T> {
+    type Id = u32;
+    type Error = tokenizers::Error;
+
+    fn split_before(&self, text: &str, limit: usize) -> Option<usize> {
+        self.inner.plan()?.split_before(text, limit, !self.plain_specials)
+    }
+
     #[inline]
-    pub(super) fn encode_sequence(
+    fn encode_part(&self, text: &str, before: Before, out: Option<&mut Vec<u32>>) -> Result<usize> {
+        self.inner.encode_part((text, before), self.plain_specials, out)
+    }
+}
+
+impl Inner {
+    pub(super) fn plan(&self) -> Option<&Plan<u32>> {
+        if let Some(Place::Chunks(plan)) = &self.place { Some(plan) } else { None }
+    }
+
+    #[inline]
+    fn encode_part(
         &self,
-        text: &str,
-        options: &EncodeOptions,
-        out: &mut Vec<u32>,
-    ) -> Result<()> {
-        let (pipeline, plain_specials) = (&self.pipeline, options.encode_special_tokens);
+        (text, before): (&str, Before),
+        plain_specials: bool,
+        out: Option<&mut Vec<u32>>,
+    ) -> Result<usize> {
+        let pipeline = &self.pipeline;
         let run = |scratch: Option<&mut Scratch>,
                    cache: Option<Cached<'_>>,
                    text: &str,
@@ -68,12 +97,25 @@ impl Inner {
             Some(Place::Chunks(plan)) => {
                 // The plan takes out every added token, so it cannot serve a text where one stays in.
                 let cacheable = !(plain_specials && pipeline.added.may_be_in(text));
-                plan.encode(&self.pool, text, cacheable, out, |scratch, text, ids| {
-                    run(scratch, None, text, ids)
-                })
+                plan.encode(
+                    &self.pool,
+                    Job { text, before, cacheable },
+                    out,
+                    |scratch, text, ids| run(scratch, None, text, ids),
+                )
             }
             Some(Place::Words(cuts)) => self.pool.with(|cache, work| {
-                run(work.map(|work| &mut work.tokenizer), Some((cache, cuts.as_ref())), text, out)
+                let mut counting = Vec::new();
+                let out = out.unwrap_or(&mut counting);
+                let (start, mut out) = (out.len(), Undo::new(out));
+                run(
+                    work.map(|work| &mut work.tokenizer),
+                    Some((cache, cuts.as_ref())),
+                    text,
+                    out.ids,
+                )?;
+                out.commit();
+                Ok(out.ids.len() - start)
             }),
             None => {
                 self.pool.count_uncached(1, 0);
@@ -84,8 +126,10 @@ impl Inner {
                     &bare.with_encode_special_tokens(plain_specials),
                     &mut tokens,
                 )?;
-                out.extend(tokens.into_iter().map(Token::id));
-                Ok(())
+                if let Some(out) = out {
+                    out.extend(tokens.iter().copied().map(Token::id));
+                }
+                Ok(tokens.len())
             }
         }
     }

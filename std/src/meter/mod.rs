@@ -16,7 +16,7 @@ use once_cell::race::OnceBox;
 use self::names::Names;
 #[cfg(feature = "prompt")]
 pub(crate) use self::names::PROMPT;
-pub(crate) use self::names::WORD;
+pub(crate) use self::names::{SEGMENT, WORD};
 use self::sums::Sum;
 use crate::fork::{Lock, PerProcess, Process};
 

@@ -25,6 +25,19 @@ pub(crate) const WORD: Names = Names {
     ],
 };
 
+pub(crate) const SEGMENT: Names = Names {
+    counters: &[
+        ("segment_hits_total", Count, "Long stretches of text served from the segment cache."),
+        ("segment_misses_total", Count, "Long stretches of text that were looked for in vain."),
+        ("segment_evictions_total", Count, "Segments dropped to make room."),
+        ("segment_reused_bytes_total", Bytes, "Bytes of text served from the segment cache."),
+    ],
+    gauges: [
+        ("segment_entries", Count, "Segments held."),
+        ("segment_bytes", Bytes, "Bytes of the segment cache's entries."),
+    ],
+};
+
 #[cfg(feature = "prompt")]
 pub(crate) const PROMPT: Names = Names {
     counters: &[

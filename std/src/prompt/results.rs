@@ -9,9 +9,7 @@ use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use twox_hash::XxHash3_64;
-
-use crate::store::{Limits, Permit, Store, Usage};
+use crate::store::{FullHasher, Limits, Permit, Store, Usage};
 
 /// The most bytes of an input that its quick hash covers. A quarter come from the start and the
 /// rest from the end, where prompts that share a preamble differ.
@@ -49,7 +47,7 @@ pub(super) struct Results<O, E> {
     max_entry_bytes: usize,
     /// The random keys of the quick hash and of the full hash.
     seeds: ahash::RandomState,
-    secret: [u8; 192],
+    full: FullHasher,
     /// Whether any entry may be under its full hash. Until one is, a miss does not compute it.
     full_hashes: AtomicBool,
     /// Gives every input the same quick hash.
@@ -66,7 +64,7 @@ impl<O: Clone + Eq, E> Results<O, E> {
         Self {
             max_entry_bytes: max_entry_bytes.min(store.room()),
             store,
-            secret: std::array::from_fn(|at| seeds.hash_one(at) as u8),
+            full: FullHasher::new(),
             seeds,
             full_hashes: AtomicBool::new(false),
             #[cfg(test)]
@@ -96,10 +94,8 @@ impl<O: Clone + Eq, E> Results<O, E> {
         Query { hash, input, options }
     }
 
-    /// This uses XXH3, which is quick on long inputs because it picks its vector width at run time.
     fn full_hash(&self, query: &Query<'_, O>) -> u64 {
-        let whole = XxHash3_64::oneshot_with_secret(&self.secret, query.input.as_bytes());
-        query.hash ^ whole.expect("the secret has the standard length")
+        query.hash ^ self.full.hash(query.input.as_bytes())
     }
 
     #[inline]

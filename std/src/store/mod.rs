@@ -15,6 +15,7 @@
 //! The closures run under a lock, but never in the middle of a change, so a panic in one breaks
 //! nothing. They must not call the store. Items are dropped only after all locks are released.
 
+mod hasher;
 mod index;
 mod queue;
 mod shard;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+pub(crate) use self::hasher::FullHasher;
 use self::index::Index;
 use self::queue::{Entry, Queue};
 use crate::fork::{Lock, PerProcess};
@@ -94,6 +96,7 @@ impl<T> Store<T> {
     }
 
     /// The largest [`entry_bytes`](Self::entry_bytes) that can be stored.
+    #[cfg(feature = "prompt")]
     pub(crate) fn room(&self) -> usize {
         self.room
     }
@@ -115,7 +118,7 @@ impl<T> Store<T> {
 
     /// Stores an item of `bytes` [`entry_bytes`](Self::entry_bytes), and evicts others to make room.
     ///
-    /// It drops the item instead if it is over [`room`](Self::room), if the store was cleared since
+    /// It drops the item instead if it would not fit in an empty store, if the store was cleared since
     /// `permit` was taken, or if a stored item with this hash satisfies `is_duplicate`.
     pub(crate) fn insert(
         &self,

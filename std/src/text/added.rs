@@ -44,6 +44,10 @@ pub(super) struct Pass<I> {
     meanings: Vec<Meaning<I>>,
     /// The first byte of every token, if they share one. Looking for it is quicker to set up.
     first: Option<u8>,
+    /// Whether it is for the tokens that are looked for after the others.
+    pub(super) late: bool,
+    /// The most bytes that a match can have.
+    pub(super) longest: usize,
 }
 
 /// The passes for these tokens, in order. `id_of` gives the id of a text that is one token.
@@ -77,9 +81,17 @@ pub(super) fn passes<I: Copy>(
         }
         if let Some(first) = patterns.first().map(|pattern| pattern.as_bytes()[0]) {
             let shared = patterns.iter().all(|pattern| pattern.as_bytes()[0] == first);
+            let unnamed = (unnamed && !late).then_some(OPEN.len() + MAX_UNNAMED + CLOSE.len());
+            let longest = patterns.iter().map(|pattern| pattern.len()).chain(unnamed).max()?;
             let matcher =
                 AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
-            passes.push(Pass { matcher: matcher.ok()?, meanings, first: shared.then_some(first) });
+            passes.push(Pass {
+                matcher: matcher.ok()?,
+                meanings,
+                first: shared.then_some(first),
+                late,
+                longest,
+            });
         }
     }
     Some(passes)
@@ -110,15 +122,47 @@ impl<I: Copy> Pass<I> {
                     return Some(Found::Token(start..end, id));
                 }
                 Meaning::Unsure => return Some(Found::Unsure),
-                Meaning::Candidate => {
-                    let in_name = |byte: &u8| !matches!(byte, b'|' | b'<');
-                    let name = text[end..].bytes().take(MAX_UNNAMED).take_while(in_name).count();
-                    if text.as_bytes()[end + name..].starts_with(CLOSE.as_bytes()) {
-                        return Some(Found::Candidate(start..end + name + CLOSE.len()));
-                    }
-                    from = start + 1;
-                }
+                Meaning::Candidate => match end_of_name(text, end) {
+                    Some(end) => return Some(Found::Candidate(start..end)),
+                    None => from = start + 1,
+                },
             }
         }
     }
+
+    /// The longest match from each place, if it has a byte in `span`, and whether it is surely a token.
+    /// They may overlap, as which of them the tokenizer takes depends on the text before them.
+    pub(super) fn touching(
+        &self,
+        text: &str,
+        span: Range<usize>,
+    ) -> impl Iterator<Item = (Range<usize>, bool)> {
+        let (mut from, end) =
+            (span.start.saturating_sub(self.longest), text.len().min(span.end + self.longest));
+        let matches = std::iter::from_fn(move || {
+            if let Some(first) = self.first {
+                from += memchr::memchr(first, text.as_bytes().get(from..end)?)?;
+            }
+            let found = self.matcher.find(Input::new(text).range(from.min(end)..end))?;
+            from = found.start() + 1;
+            Some(match self.meanings[found.pattern()] {
+                Meaning::Token { .. } => (found.range(), true),
+                Meaning::Unsure => (found.range(), false),
+                Meaning::Candidate => {
+                    (found.start()..end_of_name(text, found.end()).unwrap_or(found.start()), false)
+                }
+            })
+        });
+        let Range { start, end } = span;
+        matches
+            .take_while(move |(found, _)| found.start < end)
+            .filter(move |(found, _)| found.end > start.max(found.start))
+    }
+}
+
+/// Where a [`Found::Candidate`] ends, if its name starts at `start`.
+fn end_of_name(text: &str, start: usize) -> Option<usize> {
+    let in_name = |byte: &u8| !matches!(byte, b'|' | b'<');
+    let end = start + text[start..].bytes().take(MAX_UNNAMED).take_while(in_name).count();
+    text.as_bytes()[end..].starts_with(CLOSE.as_bytes()).then_some(end + CLOSE.len())
 }

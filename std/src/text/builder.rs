@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::added::AddedToken;
 use super::plan::{Plan, Recipe};
 use super::probe::Probe;
+use super::segments;
 use super::vocabulary::Vocabulary;
 use super::{Inner, Template, TextCache, TextCacheError, UncachedReason};
 use crate::pool::ScratchPool;
@@ -34,6 +35,7 @@ pub struct TextCacheBuilder {
     truncation: Option<usize>,
     ranks: Vec<(Box<[u8]>, u32)>,
     limits: PoolConfig,
+    segment_budget: Option<usize>,
 }
 
 impl TextCacheBuilder {
@@ -60,12 +62,20 @@ impl TextCacheBuilder {
 
     fn of(recipe: Result<Recipe, UncachedReason>) -> Self {
         let (template, limits) = Default::default();
-        Self { recipe, template, truncation: None, ranks: Vec::new(), limits }
+        Self { recipe, template, truncation: None, ranks: Vec::new(), limits, segment_budget: None }
     }
 
-    /// Sets the memory limits.
+    /// Sets the memory limits. Unless you also set the [segment budget](Self::segment_budget), it comes
+    /// out of their total: half of what that has beyond a cache for each core, up to the default.
     pub fn limits(self, limits: PoolConfig) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Sets the most memory for long stretches of text that keep coming, such as the history of a chat,
+    /// beyond the [limits](Self::limits). The default is [`DEFAULT_SEGMENT_BUDGET`](crate::DEFAULT_SEGMENT_BUDGET).
+    /// 0, or anything under 64 KiB, turns them off.
+    pub fn segment_budget(self, bytes: usize) -> Self {
+        Self { segment_budget: Some(bytes), ..self }
     }
 
     /// Names tokens that the tokenizer takes out of a text wherever they stand, before it splits the
@@ -109,7 +119,8 @@ impl TextCacheBuilder {
         self,
         tokenizer: impl Fn(&str, &mut Vec<I>) -> Result<(), E> + Send + Sync + 'static,
     ) -> Result<TextCache<E, I>, TextCacheError> {
-        let Self { mut recipe, template, truncation, ranks, limits } = self;
+        let Self { mut recipe, template, truncation, ranks, limits, segment_budget } = self;
+        let (limits, segment_budget) = segments::share_out(limits, segment_budget);
         let pool = ScratchPool::new(limits).map_err(TextCacheError::Limits)?;
         if limits.is_off() {
             recipe = Err(UncachedReason::Budget);
@@ -127,6 +138,7 @@ impl TextCacheBuilder {
             probe.keeps_everything(truncation)?;
             probe.agrees_with(plan)?;
         }
+        let plan = plan.map(|plan| plan.with_segments(segment_budget));
         let narrow =
             |ids: &[u32]| ids.iter().map(|&id| I::try_from(id).ok()).collect::<Option<_>>();
         let frame = narrow(&template.before).zip(narrow(&template.after));

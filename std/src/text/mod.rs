@@ -1,13 +1,20 @@
 //! The cache in front of any tokenizer: text in, ids out.
 
 pub(crate) mod added;
+mod asking;
 mod builder;
 pub(crate) mod engine;
 mod error;
+pub(crate) mod limit;
+pub(crate) mod parts;
 pub(crate) mod plan;
 mod probe;
 #[cfg(feature = "prompt")]
 mod prompt;
+mod run;
+pub(crate) mod segments;
+mod splits;
+mod stream;
 mod throttle;
 pub(crate) mod vocabulary;
 
@@ -15,12 +22,17 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 pub use self::builder::TextCacheBuilder;
-use self::engine::Work;
+use self::engine::{Job, Work};
 pub use self::error::TextCacheError;
+pub use self::limit::Keep;
+use self::parts::{Before, ByParts};
 use self::plan::Plan;
 pub use self::plan::UncachedReason;
 #[cfg(feature = "prompt")]
 pub use self::prompt::Framing;
+use self::segments::Segments;
+pub use self::segments::{DEFAULT_SEGMENT_BUDGET, SegmentStats};
+pub use self::stream::{MAX_UNSPLIT_BYTES, ReadError, Stream};
 use crate::pool::ScratchPool;
 use crate::{Id, PoolStats, Rules};
 
@@ -106,14 +118,7 @@ impl<E, I: Id> TextCache<E, I> {
     /// # Errors
     /// The tokenizer's. `ids` is then as it was, as it is if the tokenizer panics.
     pub fn encode_into(&self, text: &str, ids: &mut Vec<I>) -> Result<(), E> {
-        let Inner { tokenizer, plan, pool, .. } = &*self.0;
-        match plan {
-            Ok(plan) => plan.encode(pool, text, true, ids, |_, text, ids| tokenizer(text, ids)),
-            Err(_) => {
-                pool.count_uncached(1, 0);
-                engine::append(ids, |ids| tokenizer(text, ids))
-            }
-        }
+        self.encode_part(text, Before::Nothing, Some(ids)).map(drop)
     }
 
     /// [`encode_into`](Self::encode_into), within the tokens that the `tokenizer.json` puts around one
@@ -129,6 +134,92 @@ impl<E, I: Id> TextCache<E, I> {
         Ok(())
     }
 
+    /// The number of ids that [`encode_into`](Self::encode_into) gives. No room is allocated for them.
+    ///
+    /// # Errors
+    /// The tokenizer's.
+    pub fn count(&self, text: &str) -> Result<usize, E> {
+        self.encode_part(text, Before::Nothing, None)
+    }
+
+    /// Whether the [`count`](Self::count) is at most `limit`. It stops soon after the limit is passed.
+    ///
+    /// # Errors
+    /// The tokenizer's, for as much of the text as was read.
+    pub fn fits(&self, text: &str, limit: usize) -> Result<bool, E> {
+        limit::fits(self, text, limit)
+    }
+
+    /// Appends the first or last `limit` ids of `text`, or all if it has no more. Little more of the
+    /// text than those ids cover is read.
+    ///
+    /// # Errors
+    /// The tokenizer's, for as much of the text as was read. `ids` is then as it was.
+    pub fn encode_truncated_into(
+        &self,
+        text: &str,
+        limit: usize,
+        keep: Keep,
+        ids: &mut Vec<I>,
+    ) -> Result<(), E> {
+        limit::truncate(self, text, (limit, keep), ids)
+    }
+
+    /// The ids of two texts, at most `limit` together. As with `LongestFirst` in `tokenizers`, each may
+    /// have half, and whatever the other does not need.
+    ///
+    /// If both need more and `limit` is odd, the extra id goes to the text that has more ids, or to the
+    /// second on a tie. To find that out, all of the shorter text is counted.
+    ///
+    /// # Errors
+    /// As [`encode_truncated_into`](Self::encode_truncated_into).
+    pub fn encode_truncated_pair(
+        &self,
+        texts: [&str; 2],
+        limit: usize,
+        keep: Keep,
+    ) -> Result<[Vec<I>; 2], E> {
+        limit::truncate_pair(self, texts, (limit, keep))
+    }
+
+    /// Starts on a text that arrives in pieces or from a reader, and may be of any size.
+    pub fn stream(&self) -> Stream<E, I>
+    where
+        E: 'static,
+    {
+        Stream::new(self.clone())
+    }
+
+    /// Splits `text` into parts of at most `size` bytes, for your own threads or machines. A part is
+    /// longer only where there is no [split point](Self::split_point) within that size.
+    ///
+    /// Give the first part to [`encode_into`](Self::encode_into), and each later one to
+    /// [`encode_continuation_into`](Self::encode_continuation_into). Their ids, one after another, are
+    /// those of the whole text.
+    pub fn split<'t>(
+        &self,
+        text: &'t str,
+        size: usize,
+    ) -> impl Iterator<Item = &'t str> + use<'t, E, I> {
+        parts::split(self.clone(), text, size)
+    }
+
+    /// A place near the end of `text` where it can be split without changing any id, whatever comes after
+    /// it. `text` must start where the whole does, or at an earlier split point. An
+    /// [uncached](Self::uncached_reason) tokenizer has none.
+    pub fn split_point(&self, text: &str) -> Option<usize> {
+        self.split_before(text, text.len())
+    }
+
+    /// [`encode_into`](Self::encode_into) for a part that starts at a split point. It leaves out the space
+    /// that some tokenizers put before a text.
+    ///
+    /// # Errors
+    /// The tokenizer's. `ids` is then as it was.
+    pub fn encode_continuation_into(&self, part: &str, ids: &mut Vec<I>) -> Result<(), E> {
+        self.encode_part(part, Before::Text, Some(ids)).map(drop)
+    }
+
     /// Why every text goes straight to the tokenizer, or `None` if texts are cached.
     pub fn uncached_reason(&self) -> Option<&UncachedReason> {
         self.0.plan.as_ref().err()
@@ -140,17 +231,25 @@ impl<E, I: Id> TextCache<E, I> {
         self.0.pool.stats()
     }
 
+    /// The totals of the cache of long stretches of text. They are all 0 if it is off.
+    pub fn segment_stats(&self) -> SegmentStats {
+        self.segments().map(Segments::stats).unwrap_or_default()
+    }
+
     /// Empties the caches, as [`Pool::clear`](crate::Pool::clear) does. To change the vocabulary, make
     /// a new `TextCache`.
     pub fn clear(&self) {
         self.0.pool.clear();
+        self.segments().into_iter().for_each(Segments::clear);
     }
 
-    /// As [`Pool::with_metrics`](crate::Pool::with_metrics).
+    /// As [`Pool::with_metrics`](crate::Pool::with_metrics). It also publishes
+    /// `PREFIX_segment_{hits,misses,evictions,reused_bytes}_total` and `PREFIX_segment_{entries,bytes}`.
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, prefix: &str) -> Self {
         self.0.pool.start_metrics(prefix);
+        self.segments().inspect(|segments| segments.start_metrics(prefix));
         self
     }
 
@@ -158,6 +257,38 @@ impl<E, I: Id> TextCache<E, I> {
     #[cfg(feature = "metrics")]
     pub fn flush_metrics(&self) {
         self.0.pool.flush_metrics();
+        self.segments().into_iter().for_each(Segments::flush_metrics);
+    }
+
+    fn segments(&self) -> Option<&Segments<I>> {
+        self.0.plan.as_ref().ok()?.segments()
+    }
+}
+
+impl<E, I: Id> ByParts for TextCache<E, I> {
+    type Id = I;
+    type Error = E;
+
+    fn split_before(&self, text: &str, limit: usize) -> Option<usize> {
+        self.0.plan.as_ref().ok()?.split_before(text, limit, true)
+    }
+
+    #[inline]
+    fn encode_part(
+        &self,
+        text: &str,
+        before: Before,
+        out: Option<&mut Vec<I>>,
+    ) -> Result<usize, E> {
+        let Inner { tokenizer, plan, pool, .. } = &*self.0;
+        if let Ok(plan) = plan {
+            let job = Job { text, before, cacheable: true };
+            return plan.encode(pool, job, out, |_, text, ids| tokenizer(text, ids));
+        }
+        pool.count_uncached(1, 0);
+        // The tokenizer gets an empty `Vec`, so that it cannot touch the ids that `out` has.
+        let mut ids = Vec::new();
+        tokenizer(text, &mut ids).map(|()| engine::deliver(&ids, out))
     }
 }
 

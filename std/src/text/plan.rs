@@ -5,6 +5,7 @@ use std::{error::Error, fmt};
 use wordcache_core::{Rules, TextPlan};
 
 use super::added::{self, AddedToken, Pass};
+use super::segments::Segments;
 use super::vocabulary::Vocabulary;
 
 /// Why a [`TextCache`](crate::TextCache) sends every text straight to its tokenizer.
@@ -77,6 +78,10 @@ pub(crate) struct Plan<I> {
     pub(super) passes: Vec<Pass<I>>,
     /// The prefix's anchor, and the number of ids that the tokenizer gives for it alone.
     pub(super) anchor: Option<(char, usize)>,
+    /// Whether any added token takes the white space beside it.
+    pub(super) strips: bool,
+    /// `None` until the plan has been checked, and if they are turned off.
+    segments: Option<Box<Segments<I>>>,
 }
 
 impl<I: Copy> Plan<I> {
@@ -93,8 +98,19 @@ impl<I: Copy> Plan<I> {
         Ok(Self {
             passes: passes.ok_or(UncachedReason::Model)?,
             anchor: anchor.transpose()?,
+            strips: recipe.added.iter().any(|token| token.lstrip || token.rstrip),
+            segments: None,
             recipe,
         })
+    }
+
+    pub(crate) fn with_segments(self, budget: usize) -> Self {
+        Self { segments: Segments::new(budget), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn segments(&self) -> Option<&Segments<I>> {
+        self.segments.as_deref()
     }
 
     #[inline]
@@ -104,18 +120,6 @@ impl<I: Copy> Plan<I> {
             Some(vocabulary) => plan.with_cuts(&vocabulary.cuts).with_merges(&vocabulary.merges),
             None => plan,
         }
-    }
-
-    /// The first sound cut that is a little past `at`, or else the end of the text.
-    pub(super) fn cut_after(&self, text: &str, at: usize) -> usize {
-        // The cut filter is left out, as its cuts depend on how the word began. The rules look four
-        // bytes back, so their cuts count only from there on. Groups of digits count from the start
-        // of their run, so we must not begin inside one.
-        let (from, plan) = (text.ceil_char_boundary(at), TextPlan::new(&self.recipe.rules));
-        let from = from + text.bytes().skip(from).take_while(u8::is_ascii_digit).count();
-        plan.chunks(&text[from..])
-            .find(|chunk| chunk.end >= 4)
-            .map_or(text.len(), |chunk| from + chunk.end)
     }
 
     /// How many chunks a text that goes past the cache counts as.

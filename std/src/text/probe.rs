@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use super::asking::GiveUp;
 use super::engine::Work;
 use super::error::TextCacheError;
 use super::plan::Plan;
@@ -100,7 +101,8 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
         let mut cache = WordCache::new(64 << 10).expect("a valid budget");
         let mut work = Work::default();
         for text in TEXTS.iter().map(|&text| text.into()).chain(tokens).chain(sample) {
-            let ask = |text: &str, ids: &mut Vec<I>| (self.tokenizer)(text, ids).is_ok();
+            let ask =
+                |text: &str, ids: &mut Vec<I>| (self.tokenizer)(text, ids).map_err(|_| GiveUp);
             // If the plan gives up on a text, the tokenizer gets all of it, and so cannot disagree.
             if let Ok(ids) = plan.rehearse(&mut cache, &mut work, &text, ask)
                 && self.ids(&text).ok() != Some(ids)

@@ -2,6 +2,7 @@
 
 pub mod charsmap;
 pub mod models;
+pub mod parts;
 pub mod random;
 pub mod text;
 pub mod text_cache;
@@ -10,8 +11,8 @@ use std::fmt::Debug;
 
 use arbitrary::{Result, Unstructured};
 use tokenizers::{
-    EncodeOptions, Input, Inputs, PaddingDirection, PaddingParams, Tokenizer, TruncationDirection,
-    TruncationParams, TruncationStrategy,
+    EncodeOptions, Input, Inputs, Override, PaddingDirection, PaddingParams, Tokenizer,
+    TruncationDirection, TruncationParams, TruncationStrategy,
 };
 use wordcache::{HfTokenizer, PoolConfig};
 
@@ -31,10 +32,50 @@ pub fn wrap(tokenizer: &Tokenizer, budget: usize) -> HfTokenizer {
 fn assert_same<T: PartialEq + Debug>(
     ours: tokenizers::Result<T>,
     theirs: tokenizers::Result<T>,
+    truncates: bool,
     input: impl Debug,
 ) {
     let [ours, theirs] = [ours, theirs].map(|result| result.map_err(|error| error.to_string()));
+    // The model may fail on text that truncation drops, which we do not read.
+    if truncates && theirs.as_ref().is_err_and(|error| !error.starts_with("Truncation error")) {
+        return;
+    }
     assert!(ours == theirs, "{:.3000}", format!("{input:?}\n  ours: {ours:?}\ntheirs: {theirs:?}"));
+}
+
+fn truncates(tokenizer: &Tokenizer, options: &EncodeOptions) -> bool {
+    match options.truncation {
+        Override::InheritConfig => tokenizer.get_truncation().is_some(),
+        Override::Off => false,
+        Override::With(_) => true,
+    }
+}
+
+/// Checks counting, splitting and streaming on one text, if the tokenizer can encode it.
+pub fn assert_same_in_parts(
+    ours: &HfTokenizer,
+    text: &str,
+    options: &EncodeOptions,
+    source: &mut text::Awkward,
+) {
+    let reference = |options: &EncodeOptions| {
+        let mut ids = Vec::new();
+        Tokenizer::encode_into(ours, text, &options.clone().without_truncation(), &mut ids).ok()?;
+        Some(ids.into_iter().map(u32::from).collect::<Vec<_>>())
+    };
+    let bare = EncodeOptions::no_specials().without_truncation();
+    let (Some(framed), Some(expected)) = (reference(options), reference(&bare)) else { return };
+    assert_eq!(ours.count(text, options).unwrap(), framed.len(), "{text:?}");
+    for limit in [0, framed.len() / 2, framed.len().saturating_sub(1), framed.len()] {
+        assert_eq!(ours.fits(text, options, limit).unwrap(), framed.len() <= limit, "{text:?}");
+    }
+    let (mut parts, mut ids) = (ours.split(text, source.below(200)), Vec::new());
+    ours.encode_into(parts.next().unwrap_or(text), &bare, &mut ids).unwrap();
+    parts.for_each(|part| ours.encode_continuation_into(part, &mut ids).unwrap());
+    assert!(
+        ids == expected && parts::streamed(ours.stream(), text, source) == expected,
+        "{text:?}"
+    );
 }
 
 /// Checks `encode_into` on one text.
@@ -44,7 +85,7 @@ pub fn assert_same_ids(ours: &HfTokenizer, text: &str, options: &EncodeOptions) 
     assert!(result.is_ok() || found == [7], "an error left ids behind");
     let reference = Tokenizer::encode_into(ours, text, options, &mut expected);
     let expected = reference.map(|()| expected.into_iter().map(u32::from).collect());
-    assert_same(result.map(|()| found), expected, (text, options));
+    assert_same(result.map(|()| found), expected, truncates(ours, options), (text, options));
 }
 
 /// Checks `encode` on a batch of the texts, each alone and each paired with the next.
@@ -52,7 +93,12 @@ pub fn assert_same_encodings(ours: &HfTokenizer, texts: &[String], options: &Enc
     let pairs = texts.windows(2).map(|pair| Input::Pair(pair[0].clone(), pair[1].clone()));
     for inputs in [Inputs::from(texts.to_vec()), Inputs::Batch(pairs.collect())] {
         let expected = Tokenizer::encode(ours, inputs.clone(), options).wait();
-        assert_same(ours.encode(inputs, options), expected, (texts, options));
+        assert_same(
+            ours.encode(inputs, options),
+            expected,
+            truncates(ours, options),
+            (texts, options),
+        );
     }
 }
 
@@ -99,7 +145,13 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
     texts.push(String::from_utf8_lossy(input.bytes(input.len().min(40))?).into());
     for options in &all_options {
         texts.iter().for_each(|text| assert_same_ids(&ours, text, options));
-        assert_same_encodings(&ours, &texts[..7], options);
+        assert_same_encodings(&ours, &texts[..9], options);
+        assert_same_in_parts(
+            &ours,
+            &texts[8],
+            options,
+            &mut text::Awkward::new(input.arbitrary()?),
+        );
     }
     Ok(ours.stats().words.into())
 }

@@ -43,14 +43,18 @@ pub fn outline(file: &Value) -> Value {
     file
 }
 
-/// Whether the normalizers may leave nothing of an added token.
-pub fn has_hollow_token(file: &Value) -> bool {
-    let mut tokens = file["added_tokens"].as_array().into_iter().flatten();
-    file["normalizer"]["normalizers"] != json!([])
-        && tokens.any(|token| {
-            token["normalized"] == true
-                && token["content"].as_str().is_some_and(|text| !text.starts_with(['<', '[']))
-        })
+/// Whether `tokenizers` 0.22 may panic on its added tokens. It does if the normalizers leave nothing of
+/// one, or if one that takes white space before it lies in the white space that another has taken.
+pub fn may_panic_0_22(file: &Value) -> bool {
+    let any =
+        |test: fn(&Value) -> bool| file["added_tokens"].as_array().into_iter().flatten().any(test);
+    let may_vanish = any(|token| {
+        token["normalized"] == true
+            && token["content"].as_str().is_some_and(|text| !text.starts_with(['<', '[']))
+    });
+    may_vanish && file["normalizer"]["normalizers"] != json!([])
+        || any(|token| token["content"] == "\n" && token["lstrip"] == true)
+            && any(|token| token["rstrip"] == true)
 }
 
 /// A random tokenizer, whose vocabulary suits `text`.

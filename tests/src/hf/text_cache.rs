@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arbitrary::{Result, Unstructured};
 use serde_json::Value;
-use wordcache::{TextCacheBuilder, TextCacheError};
+use wordcache::{TextCache, TextCacheBuilder, TextCacheError};
 
 use super::{limits, random, text};
 use crate::Reach;
@@ -45,20 +45,24 @@ pub fn check(data: &[u8]) -> Reach {
     run(&mut Unstructured::new(data)).expect("exhausted input yields defaults")
 }
 
-fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
+/// A cache around a random tokenizer whose vocabulary suits `sample`, that tokenizer, and an outline of
+/// its file. `None` if the tokenizer refuses the file.
+pub(super) fn random_cache(
+    input: &mut Unstructured<'_>,
+    sample: &str,
+    segment_budget: usize,
+) -> Result<Option<(TextCache<String>, Reference, Value)>> {
     let (budget, version) =
         (*input.choose(&[512, 512, 1024, 1 << 16])?, input.int_in_range(0..=3)?);
-    let mut texts = text::some(input.arbitrary()?);
-    let mut file = random::tokenizer(input, &texts.concat())?;
-    texts.push(String::from_utf8_lossy(input.bytes(input.len().min(40))?).into());
+    let mut file = random::tokenizer(input, sample)?;
     file["truncation"] = Value::Null;
     let mut json = file.to_string();
-    // Some combinations are refused, and 0.22 panics on an added token that is normalized to nothing.
+    // Some combinations are refused.
     let loaded = match version {
-        0 | 1 if !random::has_hollow_token(&file) => load_0x!(tokenizers_22, &json),
+        0 | 1 if !random::may_panic_0_22(&file) => load_0x!(tokenizers_22, &json),
         _ => load_1x(&json),
     };
-    let Some(reference) = loaded else { return Ok(Reach::default()) };
+    let Some(reference) = loaded else { return Ok(None) };
     if version == 3 {
         json = tokenizers::canonicalize_str(&json).expect("it has loaded");
     }
@@ -66,7 +70,8 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
     let tokenizer = Arc::clone(&reference);
     let builder = TextCacheBuilder::from_tokenizer_json(&json)
         .expect("a tokenizer.json")
-        .limits(limits(budget));
+        .limits(limits(budget))
+        .segment_budget(segment_budget);
     let built = builder.build(move |text: &str, ids: &mut Vec<u32>| {
         // This spares each run the long text that looks for truncation.
         *ids = if text.len() > 100_000 {
@@ -76,10 +81,19 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
         };
         Ok::<_, String>(())
     });
-    let cached = match built {
-        Err(TextCacheError::Tokenizer(_)) => return Ok(Reach::default()),
-        built => built.unwrap_or_else(|error| panic!("{error}\n{}", random::outline(&file))),
+    match built {
+        Ok(cached) => Ok(Some((cached, reference, random::outline(&file)))),
+        Err(TextCacheError::Tokenizer(_)) => Ok(None),
+        Err(error) => panic!("{error}\n{}", random::outline(&file)),
+    }
+}
+
+fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
+    let mut texts = text::some(input.arbitrary()?);
+    let Some((cached, reference, outline)) = random_cache(input, &texts.concat(), 0)? else {
+        return Ok(Reach::default());
     };
+    texts.push(String::from_utf8_lossy(input.bytes(input.len().min(40))?).into());
     for (text, framed) in texts.iter().flat_map(|text| [(text, false), (text, true)]) {
         let mut ids = vec![7];
         let result = if framed {
@@ -91,8 +105,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
         assert_eq!(
             result.map(|()| ids[1..].to_vec()),
             reference(text, framed),
-            "{text:?}\n{}",
-            random::outline(&file)
+            "{text:?}\n{outline}"
         );
     }
     Ok(cached.stats().words.into())

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use arbitrary::{Result, Unstructured};
-use wordcache_core::{Cuts, EncodeError, Merges, Ranks, Scratch, TextPlan, Token};
+use wordcache_core::{
+    Cuts, EncodeError, Joiner, Merges, Ranks, Scratch, StreamError, TextPlan, Token,
+};
 
 use super::{invariants, subject};
 use crate::hf::text::Awkward;
@@ -115,6 +117,20 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
             }
             invariants::check(&cache);
             reach.note(&cache);
+        }
+        let (mut buffer, mut ids) = (vec![0; input.int_in_range(100..=2000)?], Vec::new());
+        let mut encode = |part: &str| {
+            ids.extend(tokenizer(part));
+            Ok::<_, Infallible>(())
+        };
+        let (mut joiner, mut pieces) =
+            (Joiner::new(&mut buffer[..]), text.as_bytes().chunks(input.int_in_range(1..=255)?));
+        let pushed = pieces
+            .try_for_each(|piece| joiner.push(piece, |text| plan.last_cut(text), &mut encode));
+        match pushed.and_then(|()| joiner.finish(encode)) {
+            Ok(()) => assert_eq!(ids, expected, "{pattern:?} on {text:?} in pieces"),
+            Err(StreamError::NoCut { .. }) => assert!(expected.starts_with(&ids)),
+            Err(error) => panic!("{error}"),
         }
     }
     Ok(reach)

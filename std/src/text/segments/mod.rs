@@ -1,0 +1,233 @@
+//! Long stretches of text with their ids, shared by all threads.
+//!
+//! A *segment* starts at a sound cut and ends at the last one before its [mark](marks), or at the end of
+//! the text. It is stored under a [`Key`]: all its bytes up to the mark. Those bytes alone prove the cut
+//! at its end, so a hit needs no splitter.
+
+mod marks;
+mod sightings;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub(super) use self::sightings::Interest;
+use self::sightings::Sightings;
+use crate::PoolConfig;
+#[cfg(feature = "metrics")]
+use crate::meter::{self, Meter, Totals};
+use crate::store::{FullHasher, Limits, Permit, Store};
+use crate::thread::{self, Padded};
+
+/// The default limit on the memory for segments: 64 MiB, or about 30 MB of English text.
+pub const DEFAULT_SEGMENT_BUDGET: usize = 64 << 20;
+
+/// A smaller budget turns segments off, as it would hold too few.
+const MIN_BUDGET: usize = 64 << 10;
+
+/// A shorter text is encoded without looking for segments.
+pub(super) const MIN_TEXT: usize = 1 << 10;
+
+/// The [`Sightings`] get one byte in this many of the budget. They then cover four times the text that
+/// the rest can hold.
+const SIGHTINGS_SHARE: usize = 128;
+
+/// What a tokenizer's cache of segments has done since it was made, and what it holds now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SegmentStats {
+    /// Segments that were found.
+    pub hits: u64,
+    /// Segments that were looked for in vain.
+    pub misses: u64,
+    /// The bytes of text that the hits covered. Their words count nowhere else.
+    pub reused_bytes: u64,
+    /// Segments dropped to make room.
+    pub evictions: u64,
+    /// Segments held now.
+    pub entries: usize,
+    /// The memory that those take.
+    pub bytes: usize,
+}
+
+/// Settles the budgets of the word caches and of the segments. Unless the user has chosen the latter,
+/// a total that the user has set must cover both.
+pub(crate) fn share_out(words: PoolConfig, segments: Option<usize>) -> (PoolConfig, usize) {
+    match segments {
+        Some(budget) => (words, budget),
+        None if words == PoolConfig::default() => (words, DEFAULT_SEGMENT_BUDGET),
+        None => {
+            let spare = words
+                .total_budget
+                .saturating_sub(words.cache_budget.saturating_mul(thread::cores()));
+            let budget = Some((spare / 2).min(DEFAULT_SEGMENT_BUDGET))
+                .filter(|&budget| budget >= MIN_BUDGET)
+                .unwrap_or(0);
+            (PoolConfig { total_budget: words.total_budget - budget, ..words }, budget)
+        }
+    }
+}
+
+/// The text that decides a segment and its ids.
+#[derive(Clone, Copy)]
+pub(super) struct Key<'a> {
+    pub(super) text: &'a str,
+    /// Whether nothing follows. The segment is then all of `text`.
+    pub(super) is_last: bool,
+    hash: u64,
+}
+
+struct Segment<I> {
+    key: Box<str>,
+    /// The bytes of `key` that `ids` are for.
+    len: usize,
+    ids: Box<[I]>,
+}
+
+impl<I> Segment<I> {
+    #[inline]
+    fn has(&self, key: Key<'_>) -> bool {
+        (self.len == self.key.len()) == key.is_last && *self.key == *key.text
+    }
+}
+
+/// What one call has done.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub(super) hits: u64,
+    pub(super) misses: u64,
+    pub(super) reused_bytes: u64,
+}
+
+pub(crate) struct Segments<I> {
+    store: Store<Segment<I>>,
+    hasher: FullHasher,
+    sightings: Sightings,
+    /// The sum of each field of [`Tally`], and then the number of calls.
+    totals: Padded<[AtomicU64; 4]>,
+    #[cfg(feature = "metrics")]
+    meter: Meter,
+}
+
+impl<I: Copy> Segments<I> {
+    /// `None` if the budget turns them off.
+    pub(crate) fn new(budget: usize) -> Option<Box<Self>> {
+        let sightings = (budget / SIGHTINGS_SHARE).min(DEFAULT_SEGMENT_BUDGET / 4);
+        (budget >= MIN_BUDGET).then(|| {
+            let limits =
+                Limits { entries: usize::MAX, bytes: budget - sightings - size_of::<Self>() };
+            Box::new(Self {
+                store: Store::new(limits, thread::cores()),
+                hasher: FullHasher::new(),
+                sightings: Sightings::new(sightings),
+                totals: Padded::default(),
+                #[cfg(feature = "metrics")]
+                meter: Meter::default(),
+            })
+        })
+    }
+
+    /// The key of the first segment of `text`, unless the text is too short to have one.
+    #[inline]
+    pub(super) fn key<'a>(&self, text: &'a str) -> Option<Key<'a>> {
+        let mark = marks::first(text.as_bytes()).map(|mark| text.floor_char_boundary(mark));
+        let text = mark.map_or(text, |mark| &text[..mark]);
+        let hash =
+            (text.len() >= marks::SHORTEST / 4).then(|| self.hasher.hash(text.as_bytes()))?;
+        Some(Key { text, is_last: mark.is_none(), hash })
+    }
+
+    /// If the segment is stored, gives its ids to `take` and returns its length.
+    #[inline]
+    pub(super) fn get(&self, key: Key<'_>, mut take: impl FnMut(&[I])) -> Option<usize> {
+        self.store.get(key.hash, |segment| {
+            segment.has(key).then(|| take(&segment.ids)).map(|()| segment.len)
+        })
+    }
+
+    /// Counts a sighting of a segment that is not stored, and returns how many there have been, up to 3.
+    pub(super) fn sight(&self, key: Key<'_>) -> u32 {
+        self.sightings.count(key.hash)
+    }
+
+    pub(super) fn permit(&self) -> Permit {
+        self.store.permit()
+    }
+
+    /// Stores the ids of the first `len` bytes of the key.
+    pub(super) fn insert(&self, permit: Permit, key: Key<'_>, len: usize, ids: &[I]) {
+        let bytes = Store::<Segment<I>>::entry_bytes(key.text.len() + size_of_val(ids));
+        let segment = Segment { key: key.text.into(), len, ids: ids.into() };
+        self.store.insert(permit, key.hash, segment, bytes, |other| other.has(key));
+    }
+}
+
+impl<I> Segments<I> {
+    /// Adds what a call has done to the totals.
+    pub(super) fn record(&self, Tally { hits, misses, reused_bytes }: Tally) {
+        for (total, count) in self.totals.iter().zip([hits, misses, reused_bytes]) {
+            total.fetch_add(count, Relaxed);
+        }
+        #[cfg(feature = "metrics")]
+        self.meter.tick(self.totals[3].fetch_add(1, Relaxed) + 1, misses > 0, || self.metrics());
+    }
+
+    pub(crate) fn stats(&self) -> SegmentStats {
+        let ([hits, misses, reused_bytes, _], usage) =
+            (self.totals.each_ref().map(|total| total.load(Relaxed)), self.store.usage());
+        SegmentStats {
+            hits,
+            misses,
+            reused_bytes,
+            evictions: usage.evictions,
+            entries: usage.entries,
+            bytes: usage.bytes,
+        }
+    }
+
+    pub(crate) fn clear(&self) {
+        self.store.clear();
+        #[cfg(feature = "metrics")]
+        self.flush_metrics();
+    }
+}
+
+#[cfg(feature = "metrics")]
+impl<I> Segments<I> {
+    pub(crate) fn start_metrics(&self, prefix: &str) {
+        self.meter.start(prefix, &meter::SEGMENT);
+    }
+
+    pub(crate) fn flush_metrics(&self) {
+        self.meter.flush(|| self.metrics());
+    }
+
+    fn metrics(&self) -> Totals {
+        let SegmentStats { hits, misses, reused_bytes, evictions, entries, bytes } = self.stats();
+        Totals { counters: [hits, misses, evictions, reused_bytes, 0], gauges: [entries, bytes] }
+    }
+}
+
+#[cfg(feature = "metrics")]
+impl<I> Drop for Segments<I> {
+    fn drop(&mut self) {
+        self.meter.close(|| self.metrics());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_every_hash_equal_each_key_keeps_its_own_ids() {
+        let segments = Segments::<usize>::new(MIN_BUDGET).unwrap();
+        let keys = [("a b", true), ("a b", false), ("a c", false), ("a b\0", false)];
+        let keys = keys.map(|(text, is_last)| Key { text, is_last, hash: 0 });
+        for (id, key) in keys.into_iter().enumerate() {
+            assert_eq!(segments.get(key, |_| ()), None);
+            segments.insert(segments.permit(), key, if key.is_last { 3 } else { 1 }, &[id]);
+        }
+        for (id, key) in keys.into_iter().enumerate() {
+            assert!(segments.get(key, |ids| assert_eq!(ids, [id])).is_some());
+        }
+    }
+}

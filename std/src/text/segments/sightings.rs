@@ -1,0 +1,62 @@
+//! Telling which segments are worth storing, and when it is worth looking for any.
+//!
+//! Storing a segment takes about as long as encoding it from cached words. So text that does not
+//! repeat must never be stored, and should hardly be looked at.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// The bits of a place that count sightings. The others are bits of the segment's hash.
+const COUNT: u32 = 0b11;
+
+/// How often each recent segment has been seen without being found. A segment takes the place of any
+/// other with the same few bits of hash, and racing threads may lose a count: either only delays a store.
+pub(super) struct Sightings(Box<[AtomicU32]>);
+
+impl Sightings {
+    pub(super) fn new(bytes: usize) -> Self {
+        Self((0..(bytes / size_of::<AtomicU32>()).max(1)).map(|_| AtomicU32::new(0)).collect())
+    }
+
+    /// Counts a sighting, and returns how many there have been, up to 3.
+    pub(super) fn count(&self, hash: u64) -> u32 {
+        let place = &self.0[(((hash >> 32) * self.0.len() as u64) >> 32) as usize];
+        let (known, name) = (place.load(Relaxed), hash as u32 & !COUNT);
+        let count = if known & !COUNT == name { COUNT.min((known & COUNT) + 1) } else { 1 };
+        place.store(name | count, Relaxed);
+        count
+    }
+}
+
+/// After this many bytes in which no segment had been seen before, a thread looks only now and then.
+const PATIENCE: usize = 256 << 10;
+
+/// It then looks at this many bytes in a row, and passes over [`PASSED`] times as many.
+const LOOKED: usize = 8 << 10;
+const PASSED: usize = 7;
+
+/// One thread's record of whether looking for segments has been of use.
+#[derive(Default)]
+pub(crate) struct Interest {
+    /// The bytes of new segments since the last one that repeated.
+    fruitless: usize,
+    /// The bytes to pass over before looking again.
+    resting: usize,
+}
+
+impl Interest {
+    /// How many of the next `available` bytes to encode without looking for segments.
+    #[inline]
+    pub(crate) fn rest(&mut self, available: usize) -> usize {
+        let bytes = self.resting.min(available);
+        self.resting -= bytes;
+        bytes
+    }
+
+    #[inline]
+    pub(crate) fn note(&mut self, bytes: usize, repeats: bool) {
+        self.fruitless = if repeats { 0 } else { self.fruitless + bytes };
+        if self.fruitless >= PATIENCE + LOOKED {
+            (self.fruitless, self.resting) = (PATIENCE, PASSED * (self.fruitless - PATIENCE));
+        }
+    }
+}
