@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use wordcache::HfTokenizer;
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
 use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, Sink, checksum, seconds};
-use wordcache_benches::tokenizers::{load, ours};
+use wordcache_benches::tokenizers::{load, ours, without_segments};
 
 use crate::board::Board;
 use crate::board::Target::{self, AtLeast};
@@ -179,8 +179,7 @@ fn two_threads(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()>
         return Ok(());
     }
     let text = data::mixture(texts, 2_000_000);
-    let (adapter, documents) =
-        (HfTokenizer::new(data::tokenizer(tokenizer)?), documents(&text, DOCUMENT));
+    let (adapter, documents) = (without_segments(tokenizer)?, documents(&text, DOCUMENT));
     let work = &|| {
         let mut encode = ours(adapter.clone());
         documents

@@ -5,8 +5,10 @@
 
 mod board;
 mod budget;
+mod chats;
 mod duels;
 mod e2e;
+mod limits;
 mod model_stage;
 mod process;
 mod prompt;
@@ -31,6 +33,8 @@ fn main() -> Result<()> {
     e2e::rows(board, &texts, large.first())?;
     duels::rows(board, &texts, large.first())?;
     traffic::rows(board, &texts)?;
+    chats::rows(board, &texts)?;
+    limits::rows(board, &texts)?;
     process::rows(board, &texts)?;
     prompt::rows(board, &texts)
 }

@@ -79,7 +79,7 @@ fn overload(board: &mut Board, texts: &[Text]) -> Result<()> {
         if !board.wants(&[series], &case) {
             continue;
         }
-        let (cached, documents) = (text_cache(tokenizer)?, documents(&text, size));
+        let (cached, documents) = (text_cache(tokenizer, 0)?, documents(&text, size));
         let work = &|passes: usize| {
             let mut ids = Vec::new();
             for document in documents.iter().cycle().take(passes * documents.len()) {

@@ -7,12 +7,13 @@ use std::panic::catch_unwind;
 use anyhow::{Result, anyhow, bail};
 use tiktoken_rs::CoreBPE;
 use tokenizers::EncodeOptions;
-use wordcache::{HfTokenizer, Rules, TextCache, TextCacheBuilder};
+use wordcache::{DEFAULT_SEGMENT_BUDGET, HfTokenizer, Rules, TextCache, TextCacheBuilder};
 
 use crate::data;
 use crate::race::Encoder;
 
-fn options() -> EncodeOptions {
+/// No special tokens, truncation or padding.
+pub fn options() -> EncodeOptions {
     EncodeOptions::no_specials().without_truncation().without_padding()
 }
 
@@ -26,6 +27,11 @@ pub fn ours<'a, 't>(tokenizer: HfTokenizer) -> Encoder<'a, &'t str> {
     })
 }
 
+/// The adapter for rows that time words, on text that they send many times.
+pub fn without_segments(name: &str) -> Result<HfTokenizer> {
+    Ok(HfTokenizer::with_segment_budget(data::tokenizer(name)?, Default::default(), 0)?)
+}
+
 fn tokenizers_0_22(name: &str) -> Result<tokenizers_22::Tokenizer> {
     let tokenizer = tokenizers_22::Tokenizer::from_file(data::tokenizer_file(name)?);
     let mut tokenizer = tokenizer.map_err(|error| anyhow!(error))?;
@@ -34,9 +40,10 @@ fn tokenizers_0_22(name: &str) -> Result<tokenizers_22::Tokenizer> {
 }
 
 /// A `TextCache` over `tokenizers` 0.22.
-pub fn text_cache(name: &str) -> Result<TextCache<tokenizers_22::Error>> {
+pub fn text_cache(name: &str, segment_budget: usize) -> Result<TextCache<tokenizers_22::Error>> {
     let (json, tokenizer) = (std::fs::read(data::tokenizer_file(name)?)?, tokenizers_0_22(name)?);
-    Ok(TextCache::from_tokenizer_json(json, move |text: &str, ids: &mut Vec<u32>| {
+    let builder = TextCacheBuilder::from_tokenizer_json(json)?.segment_budget(segment_budget);
+    Ok(builder.build(move |text: &str, ids: &mut Vec<u32>| {
         ids.extend(tokenizer.encode_fast(text, false)?.get_ids());
         Ok(())
     })?)
@@ -75,6 +82,7 @@ pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t 
     let (file, options) = (data::tokenizer_file(tokenizer)?, options());
     Ok(match contender {
         "wordcache" => ours(HfTokenizer::new(data::tokenizer(tokenizer)?)),
+        "wordcache-without-segments" => ours(without_segments(tokenizer)?),
         "tokenizers" => {
             let (tokenizer, mut out) = (data::tokenizer(tokenizer)?, Vec::new());
             Box::new(move |text, sink| {
@@ -83,7 +91,7 @@ pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t 
                 sink.take(&out);
             })
         }
-        "text-cache-0.22" => through(text_cache(tokenizer)?),
+        "text-cache-0.22" => through(text_cache(tokenizer, DEFAULT_SEGMENT_BUDGET)?),
         "text-cache-tiktoken" => through(over_tiktoken(tokenizer, false)?),
         "text-cache-tiktoken-vocabulary" => through(over_tiktoken(tokenizer, true)?),
         "tokenizers-0.22" => {
@@ -102,8 +110,11 @@ pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t 
                 sink.take(tokenizer.encode(*text, &options).wait().expect("valid text")[0].ids())
             })
         }
-        "fastokens" => {
-            let tokenizer = fastokens::Tokenizer::from_file(&file)?;
+        "fastokens" | "fastokens-with-segments" => {
+            let mut tokenizer = fastokens::Tokenizer::from_file(&file)?;
+            if contender != "fastokens" {
+                tokenizer.enable_segment_cache(DEFAULT_SEGMENT_BUDGET);
+            }
             Box::new(move |text, sink| sink.take(&tokenizer.encode(text).unwrap_or_default()))
         }
         "tokie" => {

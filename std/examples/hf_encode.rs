@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use clap::Parser;
 use tokenizers::{EncodeOptions, Encoding, Tokenizer};
 use wordcache::{HfTokenizer, PoolStats};
@@ -42,11 +42,7 @@ impl Contest for Wrapped {
 fn main() -> ExitCode {
     let Args { tokenizer: name, job } = Args::parse();
     wordcache_examples::run(|| {
-        let loaded = tokenizers::from_file(wordcache_examples::tokenizer_file(&name)?);
-        let loaded = loaded
-            .map_err(|error| anyhow!("{error}"))
-            .with_context(|| format!("cannot load the tokenizer {name:?}"))?;
-        let tokenizer = HfTokenizer::new(loaded);
+        let tokenizer = HfTokenizer::new(wordcache_examples::load_tokenizer(&name)?);
         eprintln!("strategy  {:?}", tokenizer.strategy());
         job.report(&Wrapped(tokenizer))
     })

@@ -1,5 +1,6 @@
 //! Replays conversations as a router sees them: each turn sends the whole history again, and some
-//! requests are retried. Retries hit the prompt cache, and the history hits the word cache under it.
+//! requests are retried. Retries hit the prompt cache, the history hits the segments under it,
+//! and the words of a new turn hit the word cache.
 
 mod o200k;
 
@@ -13,13 +14,13 @@ use clap::Parser;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use serde::Deserialize;
 use serde_json::Value;
-use wordcache::{CachedTokenizer, Framing, TextCache};
+use wordcache::{CachedTokenizer, Framing, SegmentStats, TextCache};
 use wordcache_examples::Source;
 
 /// One request in this many is sent twice.
 const RETRY_EVERY: usize = 5;
 
-/// Replay growing conversations through the prompt cache and the word cache.
+/// Replay growing conversations through the caches of prompts, segments and words.
 #[derive(Parser)]
 #[command(name = "replay")]
 struct Args {
@@ -140,6 +141,11 @@ fn main() -> ExitCode {
             "prompt cache   {:.1}% of {} requests hit",
             100.0 * prompts.hit_rate(),
             prompts.hits + prompts.misses
+        )?;
+        let SegmentStats { hits, reused_bytes, bytes, .. } = tokenizer.segment_stats();
+        writeln!(
+            out,
+            "segments       {reused_bytes} bytes of text reused in {hits} hits, from {bytes} bytes held"
         )?;
         writeln!(
             out,

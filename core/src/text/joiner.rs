@@ -123,7 +123,7 @@ fn whole_characters<E>(bytes: &[u8], offset: u64) -> Result<&str, StreamError<E>
         [.., 0xF0..=0xF4, 0x80..=0xBF, 0x80..=0xBF] => 3,
         _ => 0,
     };
-    core::str::from_utf8(bytes.get(..bytes.len() - cut_off).sure())
+    simdutf8::compat::from_utf8(bytes.get(..bytes.len() - cut_off).sure())
         .map_err(|error| StreamError::NotUtf8 { offset: offset + error.valid_up_to() as u64 })
 }
 

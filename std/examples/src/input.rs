@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 /// A text that the command line names: a file, or standard input for `-`.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,23 @@ impl Source {
             files.len()
         );
         Ok(files.into_iter().map(Self::File).collect())
+    }
+
+    /// Opens it, to be read a little at a time.
+    pub fn open(&self) -> Result<Box<dyn io::Read>> {
+        Ok(match self {
+            Self::Stdin => Box::new(io::stdin()),
+            Self::File(path) => {
+                Box::new(fs::File::open(path).with_context(|| format!("cannot open {self}"))?)
+            }
+        })
+    }
+
+    /// Refuses a list that names standard input twice.
+    pub fn check(sources: &[Self]) -> Result<()> {
+        let count = sources.iter().filter(|&source| *source == Self::Stdin).count();
+        ensure!(count <= 1, "standard input can be read only once, but - is named more than once");
+        Ok(())
     }
 
     /// The whole text, exactly as it is.

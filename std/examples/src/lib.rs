@@ -5,6 +5,8 @@ mod hub;
 mod input;
 mod report;
 
+#[cfg(feature = "tokenizers")]
+pub use hub::load_tokenizer;
 #[cfg(feature = "hub")]
 pub use hub::tokenizer_file;
 pub use input::*;

@@ -53,10 +53,7 @@ impl Job {
     /// Encodes every file both ways, checks that the ids agree, and prints them or a report.
     pub fn report(self, contest: &impl Contest) -> Result<()> {
         let files = if self.files.is_empty() { Source::defaults()? } else { self.files };
-        ensure!(
-            files.iter().filter(|&file| *file == Source::Stdin).count() <= 1,
-            "standard input can be read only once, but - is named more than once"
-        );
+        Source::check(&files)?;
         let mut out = BufWriter::new(io::stdout().lock());
         let [mut uncached, mut first, mut repeat] = [Duration::ZERO; 3];
         let (mut bytes, mut count, mut hits, mut misses) = (0, 0, 0, 0);

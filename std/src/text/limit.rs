@@ -4,6 +4,7 @@
 //! the bytes for each id so far.
 
 use super::parts::{Before, ByParts};
+use crate::cache::SLACK;
 
 /// Which ids of a text to keep when it has too many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -122,13 +123,25 @@ pub(crate) fn truncate_pair<T: ByParts>(
     (limit, keep): (usize, Keep),
 ) -> Result<[Vec<T::Id>; 2], T::Error> {
     let [mut a, mut b] = texts.map(|text| Progress::new(tokenizer, text, keep));
-    let ([mut a_ids, mut b_ids], half) = ([Vec::new(), Vec::new()], limit / 2);
-    let (a_len, b_len) =
-        (a.reach(half + 1, Some(&mut a_ids))?, b.reach(half + 1, Some(&mut b_ids))?);
-    let a_share = match (a_len <= half, b_len <= half) {
-        (true, _) => a_len,
-        (_, true) => limit - b_len,
-        _ => half + usize::from(limit % 2 == 1 && has_more(tokenizer, texts)?),
+    let [mut a_ids, mut b_ids] =
+        texts.map(|text| Vec::with_capacity(limit.min(text.len() / 4) + 2 * SLACK));
+    let half = limit / 2;
+    // The number of ids of a text, if it needs no more than its half.
+    let needs = |text: &mut Progress<'_, T>, ids: &mut Vec<_>| {
+        Ok(Some(text.reach(half + 1, Some(ids))?).filter(|&len| len <= half))
+    };
+    // The shorter text is the likelier to, and then the other's share is known before it is read.
+    let a_share = if texts[0].len() <= texts[1].len()
+        && let Some(len) = needs(&mut a, &mut a_ids)?
+    {
+        len
+    } else if let Some(len) = needs(&mut b, &mut b_ids)? {
+        limit - len
+    } else {
+        match a.reach(half + 1, Some(&mut a_ids))? {
+            len if len <= half => len,
+            _ => half + usize::from(limit % 2 == 1 && has_more(tokenizer, texts)?),
+        }
     };
     for (progress, share, ids) in
         [(&mut a, a_share, &mut a_ids), (&mut b, limit - a_share, &mut b_ids)]

@@ -11,6 +11,7 @@ pub(crate) mod plan;
 mod probe;
 #[cfg(feature = "prompt")]
 mod prompt;
+mod reuse;
 mod run;
 pub(crate) mod segments;
 mod splits;

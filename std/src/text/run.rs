@@ -1,6 +1,6 @@
-//! The way that one text takes: added tokens, the prefix, segments, then chunks through the cache.
+//! The way that one text takes: blocks, added tokens, the prefix, passages, then chunks through the cache.
 //!
-//! Both caches map a text to the ids that it has in the middle of a longer one.
+//! That cache maps a chunk to the ids that it has in the middle of a longer one.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::asking::GiveUp;
 use super::engine::Own;
 use super::parts::Before;
 use super::plan::Plan;
-use super::segments::{Segments, Tally};
+use super::segments::{Segments, Sort, Tally};
 use super::splits::first_part;
 use crate::store::Permit;
 use crate::{EncodeError, Id, Lookup, WordCache};
@@ -29,18 +29,18 @@ pub(super) struct Done {
 }
 
 pub(super) struct Run<'a, I: Id> {
-    plan: &'a Plan<I>,
-    segments: Option<(&'a Segments<I>, Permit)>,
+    pub(super) plan: &'a Plan<I>,
+    pub(super) segments: Option<(&'a Segments<I>, Permit)>,
     cache: &'a mut WordCache<I>,
-    own: &'a mut Own<I>,
-    out: &'a mut Vec<I>,
+    pub(super) own: &'a mut Own<I>,
+    pub(super) out: &'a mut Vec<I>,
     /// The length that `out` is cut back to on drop.
     keep: usize,
     /// If the ids are only counted, the number of those that have been taken out of `out` again.
-    counted: Option<usize>,
+    pub(super) counted: Option<usize>,
     ask: Ask<'a, I>,
     bypassed: u64,
-    tally: Tally,
+    pub(super) tally: Tally,
 }
 
 impl<'a, I: Id> Run<'a, I> {
@@ -58,7 +58,10 @@ impl<'a, I: Id> Run<'a, I> {
 
     #[inline]
     pub(super) fn encode(mut self, text: &str, before: Before) -> Result<Done, GiveUp> {
-        self.between_tokens(&self.plan.passes, text, before)?;
+        match self.segments {
+            Some(segments) => self.reuse(segments, Sort::Block(before), text)?,
+            None => self.between_tokens(&self.plan.passes, text, before)?,
+        }
         if let Some((segments, _)) =
             self.segments.filter(|_| self.tally.hits + self.tally.misses > 0)
         {
@@ -72,7 +75,7 @@ impl<'a, I: Id> Run<'a, I> {
 
     /// If the ids are only counted, makes room for the next ones.
     #[inline]
-    fn drop_counted(&mut self) {
+    pub(super) fn drop_counted(&mut self) {
         if let Some(counted) = &mut self.counted {
             *counted += self.out.len() - self.keep;
             self.out.truncate(self.keep);
@@ -80,7 +83,7 @@ impl<'a, I: Id> Run<'a, I> {
     }
 
     /// Takes out the tokens of the first pass, and leaves the text between them to the others.
-    fn between_tokens(
+    pub(super) fn between_tokens(
         &mut self,
         passes: &[Pass<I>],
         text: &str,
@@ -149,71 +152,13 @@ impl<'a, I: Id> Run<'a, I> {
     #[inline]
     fn prefixed(&mut self, text: &str) -> Result<(), GiveUp> {
         match self.segments {
-            Some((segments, permit)) => self.by_segments(segments, permit, text),
+            Some(segments) => self.reuse(segments, Sort::Passage, text),
             None => self.by_chunks(text),
         }
     }
 
-    /// Takes what it can from the segments, and stores those that keep coming. The text between them
-    /// waits, so that its new words are merged in large batches.
-    fn by_segments(
-        &mut self,
-        segments: &Segments<I>,
-        permit: Permit,
-        text: &str,
-    ) -> Result<(), GiveUp> {
-        let (mut done, mut at) = (0, 0);
-        loop {
-            if let rest @ 1.. = self.own.interest.rest(text.len() - at) {
-                at += self.cut_near(&text[at..], rest);
-            }
-            let Some(key) = segments.key(&text[at..]) else { break };
-            // The ids must not be copied before those of the text that is waiting.
-            if done < at && segments.get(key, |_| ()).is_some() {
-                self.by_chunks(&text[std::mem::replace(&mut done, at)..at])?;
-            }
-            let take = |ids: &[I]| match &mut self.counted {
-                Some(counted) => *counted += ids.len(),
-                None => self.out.extend_from_slice(ids),
-            };
-            if done == at
-                && let Some(len) = segments.get(key, take)
-            {
-                self.tally.hits += 1;
-                self.tally.reused_bytes += len as u64;
-                self.own.interest.note(len, true);
-                (done, at) = (at + len, at + len);
-                continue;
-            }
-            self.tally.misses += 1;
-            let end = if key.is_last {
-                Some(key.text.len())
-            } else {
-                self.plan.for_core().last_cut(key.text)
-            };
-            let Some(len) = end else {
-                at += self.cut_near(&text[at..], 2 * key.text.len());
-                continue;
-            };
-            // A text that is only sent twice, as in a retry, would not repay its store. One that
-            // follows a hit is most likely a chat's last turn, which will come again.
-            let sightings = segments.sight(key);
-            self.own.interest.note(len, sightings > 1);
-            if sightings + u32::from(self.tally.hits > 0) >= 3 {
-                self.by_chunks(&text[done..at])?;
-                let first = self.out.len();
-                self.stretch(&key.text[..len])?;
-                segments.insert(permit, key, len, &self.out[first..]);
-                self.drop_counted();
-                done = at + len;
-            }
-            at += len;
-        }
-        self.by_chunks(&text[done..])
-    }
-
     #[inline]
-    fn by_chunks(&mut self, mut text: &str) -> Result<(), GiveUp> {
+    pub(super) fn by_chunks(&mut self, mut text: &str) -> Result<(), GiveUp> {
         while !text.is_empty() {
             let stretch;
             (stretch, text) = text.split_at(if text.len() > 2 * STRETCH {
@@ -228,7 +173,7 @@ impl<'a, I: Id> Run<'a, I> {
     }
 
     /// The last sound cut up to `size`, or else a later one, or else the end of the text.
-    fn cut_near(&self, text: &str, size: usize) -> usize {
+    pub(super) fn cut_near(&self, text: &str, size: usize) -> usize {
         first_part(text, size, |limit| self.plan.cut_before(text, limit))
     }
 

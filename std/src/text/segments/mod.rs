@@ -1,8 +1,8 @@
 //! Long stretches of text with their ids, shared by all threads.
 //!
-//! A *segment* starts at a sound cut and ends at the last one before its [mark](marks), or at the end of
-//! the text. It is stored under a [`Key`]: all its bytes up to the mark. Those bytes alone prove the cut
-//! at its end, so a hit needs no splitter.
+//! A *segment* starts and ends at places where the text can be cut. It is stored under a [`Key`]: its
+//! bytes, and enough of those after it to prove the cut at its end. So a hit needs no splitter. There are
+//! two [sorts](Sort), as no one way of dividing a text is both quick and able to find it anywhere.
 
 mod marks;
 mod sightings;
@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(super) use self::sightings::Interest;
 use self::sightings::Sightings;
+use super::parts::Before;
 use crate::PoolConfig;
 #[cfg(feature = "metrics")]
 use crate::meter::{self, Meter, Totals};
@@ -25,6 +26,12 @@ const MIN_BUDGET: usize = 64 << 10;
 
 /// A shorter text is encoded without looking for segments.
 pub(super) const MIN_TEXT: usize = 1 << 10;
+
+/// The length of a block's key. Longer blocks need fewer lookups, but leave more at the end of a chat.
+const BLOCK: usize = 4 << 10;
+
+/// A block's hash covers only this many bytes at its end, so that a hit reads it just once, to compare.
+const HASHED: usize = 128;
 
 /// The [`Sightings`] get one byte in this many of the budget. They then cover four times the text that
 /// the rest can hold.
@@ -66,10 +73,20 @@ pub(crate) fn share_out(words: PoolConfig, segments: Option<usize>) -> (PoolConf
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sort {
+    /// About [`BLOCK`] bytes of raw text, added tokens and all, which start where the last block ended.
+    /// Finding one takes no search, but it is found only after the same text, as in a growing chat.
+    Block(Before),
+    /// Text between added tokens, which ends just before a [mark](marks). It is found wherever it stands.
+    Passage,
+}
+
 /// The text that decides a segment and its ids.
 #[derive(Clone, Copy)]
 pub(super) struct Key<'a> {
     pub(super) text: &'a str,
+    pub(super) sort: Sort,
     /// Whether nothing follows. The segment is then all of `text`.
     pub(super) is_last: bool,
     hash: u64,
@@ -77,6 +94,7 @@ pub(super) struct Key<'a> {
 
 struct Segment<I> {
     key: Box<str>,
+    sort: Sort,
     /// The bytes of `key` that `ids` are for.
     len: usize,
     ids: Box<[I]>,
@@ -85,7 +103,9 @@ struct Segment<I> {
 impl<I> Segment<I> {
     #[inline]
     fn has(&self, key: Key<'_>) -> bool {
-        (self.len == self.key.len()) == key.is_last && *self.key == *key.text
+        self.sort == key.sort
+            && (self.len == self.key.len()) == key.is_last
+            && *self.key == *key.text
     }
 }
 
@@ -127,12 +147,15 @@ impl<I: Copy> Segments<I> {
 
     /// The key of the first segment of `text`, unless the text is too short to have one.
     #[inline]
-    pub(super) fn key<'a>(&self, text: &'a str) -> Option<Key<'a>> {
-        let mark = marks::first(text.as_bytes()).map(|mark| text.floor_char_boundary(mark));
-        let text = mark.map_or(text, |mark| &text[..mark]);
-        let hash =
-            (text.len() >= marks::SHORTEST / 4).then(|| self.hasher.hash(text.as_bytes()))?;
-        Some(Key { text, is_last: mark.is_none(), hash })
+    pub(super) fn key<'a>(&self, sort: Sort, text: &'a str) -> Option<Key<'a>> {
+        let (end, hashed) = match sort {
+            Sort::Block(_) => (Some((text.len() > BLOCK).then_some(BLOCK)?), HASHED),
+            Sort::Passage if text.len() < marks::SHORTEST / 4 => return None,
+            Sort::Passage => (marks::first(text.as_bytes()), usize::MAX),
+        };
+        let text = end.map_or(text, |end| &text[..text.floor_char_boundary(end)]);
+        let hash = self.hasher.hash(&text.as_bytes()[text.len().saturating_sub(hashed)..]);
+        Some(Key { text, sort, is_last: end.is_none(), hash })
     }
 
     /// If the segment is stored, gives its ids to `take` and returns its length.
@@ -148,6 +171,12 @@ impl<I: Copy> Segments<I> {
         self.sightings.count(key.hash)
     }
 
+    /// Whether a segment may be stored. Many blocks can share a hash, and a lookup would compare them
+    /// all, so only the first is. The others are left to be stored as passages.
+    pub(super) fn has_room_for(&self, key: Key<'_>) -> bool {
+        key.sort == Sort::Passage || !self.store.contains(key.hash, |_| true)
+    }
+
     pub(super) fn permit(&self) -> Permit {
         self.store.permit()
     }
@@ -155,7 +184,7 @@ impl<I: Copy> Segments<I> {
     /// Stores the ids of the first `len` bytes of the key.
     pub(super) fn insert(&self, permit: Permit, key: Key<'_>, len: usize, ids: &[I]) {
         let bytes = Store::<Segment<I>>::entry_bytes(key.text.len() + size_of_val(ids));
-        let segment = Segment { key: key.text.into(), len, ids: ids.into() };
+        let segment = Segment { key: key.text.into(), sort: key.sort, len, ids: ids.into() };
         self.store.insert(permit, key.hash, segment, bytes, |other| other.has(key));
     }
 }
@@ -221,7 +250,7 @@ mod tests {
     fn with_every_hash_equal_each_key_keeps_its_own_ids() {
         let segments = Segments::<usize>::new(MIN_BUDGET).unwrap();
         let keys = [("a b", true), ("a b", false), ("a c", false), ("a b\0", false)];
-        let keys = keys.map(|(text, is_last)| Key { text, is_last, hash: 0 });
+        let keys = keys.map(|(text, is_last)| Key { text, sort: Sort::Passage, is_last, hash: 0 });
         for (id, key) in keys.into_iter().enumerate() {
             assert_eq!(segments.get(key, |_| ()), None);
             segments.insert(segments.permit(), key, if key.is_last { 3 } else { 1 }, &[id]);

@@ -44,6 +44,11 @@ pub(crate) struct Interest {
 }
 
 impl Interest {
+    #[inline]
+    pub(crate) fn is_resting(&self) -> bool {
+        self.resting > 0
+    }
+
     /// How many of the next `available` bytes to encode without looking for segments.
     #[inline]
     pub(crate) fn rest(&mut self, available: usize) -> usize {
@@ -54,7 +59,8 @@ impl Interest {
 
     #[inline]
     pub(crate) fn note(&mut self, bytes: usize, repeats: bool) {
-        self.fruitless = if repeats { 0 } else { self.fruitless + bytes };
+        (self.fruitless, self.resting) =
+            if repeats { (0, 0) } else { (self.fruitless + bytes, self.resting) };
         if self.fruitless >= PATIENCE + LOOKED {
             (self.fruitless, self.resting) = (PATIENCE, PASSED * (self.fruitless - PATIENCE));
         }
