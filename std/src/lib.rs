@@ -4,7 +4,8 @@
 //! remembers their ids. It may forget a word. It never returns another word's ids.
 //!
 //! - [`TextCache`] goes in front of any tokenizer, and takes text. **Start here.** With the feature
-//!   `json` it sets itself up from a `tokenizer.json`.
+//!   `json` it sets itself up from a `tokenizer.json`. It also reuses growing chats, stops at token limits,
+//!   and takes a [`Stream`] of any size.
 //! - `HfTokenizer` (feature `tokenizers`) wraps a Hugging Face tokenizer in one line.
 //!   The feature also re-exports the version of `tokenizers` that it takes.
 //! - `CachedTokenizer` (feature `prompt`) remembers whole results by their exact input.

@@ -30,6 +30,8 @@ mod documents {
     mod readme {}
     #[doc = include_str!("../../docs/text.md")]
     mod text {}
+    #[doc = include_str!("../../docs/long-texts.md")]
+    mod long_texts {}
     #[doc = include_str!("../../docs/integrating.md")]
     mod integrating {}
     #[doc = include_str!("../../docs/embedded.md")]
