@@ -59,14 +59,14 @@ impl<B: Buffers> RawCache<B> {
     #[inline(always)]
     pub(crate) fn view(&self) -> View<'_, B::Id> {
         let (groups, spill) = self.buffers.parts();
-        View { groups, spill }
+        View { groups: bytemuck::must_cast_slice(groups), spill }
     }
 
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline(always))]
     pub(crate) fn table(&mut self) -> Table<'_, B::Id> {
         let (groups, spill) = self.buffers.parts_mut();
-        Table { groups, spill, state: &mut self.state }
+        Table { groups: bytemuck::must_cast_slice_mut(groups), spill, state: &mut self.state }
     }
 
     /// The ids of `word`, if it is cached. This changes nothing: the hit is not counted, and does

@@ -4,6 +4,7 @@ use core::{error::Error, fmt};
 
 /// A budget or buffer that a cache cannot be built on. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum SizeError {
     /// The budget is not zero, yet under [`MIN_BUDGET`](crate::MIN_BUDGET).
@@ -42,6 +43,7 @@ impl Error for SizeError {}
 
 /// Why a word could not be encoded. The cache is unharmed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum EncodeError<E> {
     /// The model failed. Nothing was cached for the word.

@@ -114,11 +114,8 @@ impl Hasher {
     /// The hash of the `small` profile, where a byte at a time is both smaller and quicker.
     #[inline(always)]
     fn hash_bytewise(&self, word: &[u8]) -> Hash {
-        let step =
-            |sum: u32, byte: u8| (sum.rotate_left(13) ^ u32::from(byte)).wrapping_mul(0x9E37_79B9);
-        let high = word.iter().copied().fold(self.keys[0].wrapping_add(word.len() as u32), step);
-        let high = step(high ^ high >> 16, 0);
-        self.kept(u64::from(high ^ high >> 16) << 32 | u64::from(step(high, 0)))
+        let high = bytewise(self.keys[0], word);
+        self.kept(u64::from(high) << 32 | u64::from(step(high, 0)))
     }
 
     /// NH is linear, so with some keys it maps neighbouring words to evenly spaced sums that crowd
@@ -136,6 +133,19 @@ impl Hasher {
         let bits = bits & self.keep;
         Hash::new(bits)
     }
+}
+
+/// A hash that takes one byte at a time. Images are laid out by it, so any change needs a new format number.
+#[inline(always)]
+pub(crate) fn bytewise(key: u32, word: &[u8]) -> u32 {
+    let sum = word.iter().copied().fold(key.wrapping_add(word.len() as u32), step);
+    let sum = step(sum ^ sum >> 16, 0);
+    sum ^ sum >> 16
+}
+
+#[inline(always)]
+fn step(sum: u32, byte: u8) -> u32 {
+    (sum.rotate_left(13) ^ u32::from(byte)).wrapping_mul(0x9E37_79B9)
 }
 
 #[cfg(test)]

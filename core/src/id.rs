@@ -1,7 +1,7 @@
 //! The integer types that a cache can hold.
 
 mod sealed {
-    pub trait Sealed: TryFrom<u32> {
+    pub trait Sealed: TryFrom<u32> + Into<u32> {
         /// The largest id that fits.
         const MAX: u32;
 

@@ -35,7 +35,7 @@
 //!
 //! [`encode_text`](RawCache::encode_text) takes raw text instead of spans, and cuts it by [`Rules`].
 //! With [`Merges`] it also works out most new words by itself, and a [`Joiner`] feeds it text that
-//! arrives in pieces.
+//! arrives in pieces. An [`Image`] holds words and merges in flash, so that a device starts warm.
 
 #![no_std]
 #![cfg_attr(
@@ -58,6 +58,8 @@ mod hash;
 #[doc(hidden)]
 pub mod hooks;
 mod id;
+mod image;
+mod le;
 mod merges;
 mod no_panic;
 mod output;
@@ -73,6 +75,7 @@ pub use batch::Batch;
 pub use cache::{Cache, Lookup, RawCache, Vacant};
 pub use error::{EncodeError, SizeError};
 pub use id::Id;
+pub use image::{Fingerprint, Image, ImageError, ImageParts};
 pub use merges::{BpeModel, Merges, MergesError, Ranks, Token};
 pub use output::{IdSink, Output};
 pub use split::{Cuts, CutsError, Rules};
@@ -85,5 +88,5 @@ pub use text::{Joiner, Scratch, StreamError, TextPlan};
 /// What the crate `wordcache` makes [`Rules`] from. Not a stable API.
 #[doc(hidden)]
 pub mod rules {
-    pub use crate::split::{Bytes, Pattern, Rule, Words};
+    pub use crate::split::{Bytes, Pattern, Rule, Words, is_long_settled};
 }

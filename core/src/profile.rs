@@ -11,3 +11,8 @@ compile_error!("wordcache-core needs 32-bit or 64-bit pointers: its slots have 2
 
 /// Whether this is the `small` profile.
 pub(crate) const SMALL: bool = cfg!(small);
+
+/// Tells the compiler that the branch which calls this is rare. `core::hint` has it only from Rust 1.95.
+#[cold]
+#[inline]
+pub(crate) fn cold_path() {}

@@ -2,6 +2,7 @@
 
 /// What a cache has done since it was made, and what it holds now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Stats {
     /// Words served from the cache. The read-only `get` counts nothing.

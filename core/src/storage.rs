@@ -93,7 +93,7 @@ pub struct Borrowed<'a, I> {
 
 impl<'a, I: Id> Borrowed<'a, I> {
     /// Borrows two buffers of any content, for [`RawCache::with_buffers`](crate::RawCache::with_buffers).
-    pub fn new(groups: &'a mut [Group], spill: &'a mut [I]) -> Self {
+    pub const fn new(groups: &'a mut [Group], spill: &'a mut [I]) -> Self {
         Self { groups, spill }
     }
 

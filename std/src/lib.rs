@@ -8,6 +8,7 @@
 //!   and takes a [`Stream`] of any size.
 //! - `HfTokenizer` (feature `tokenizers`) wraps a Hugging Face tokenizer in one line.
 //!   The feature also re-exports the version of `tokenizers` that it takes.
+//! - An [`ImageBuilder`] freezes words and merges in one block of bytes, so that either starts warm.
 //! - `CachedTokenizer` (feature `prompt`) remembers whole results by their exact input.
 //! - The feature `metrics` publishes their statistics through version 0.25 of the `metrics` crate.
 //!
@@ -27,6 +28,7 @@ mod cuts;
 mod fork;
 #[cfg(feature = "tokenizers")]
 mod hf;
+mod image;
 #[cfg(feature = "metrics")]
 mod meter;
 mod pool;
@@ -40,6 +42,7 @@ pub use cache::{DEFAULT_BUDGET, Owned, WordCache};
 pub use cuts::OwnedCuts;
 #[cfg(feature = "tokenizers")]
 pub use hf::{HfTokenizer, Strategy};
+pub use image::ImageBuilder;
 pub use pool::{Pool, PoolConfig, PoolStats};
 #[cfg(feature = "prompt")]
 pub use prompt::{CachedTokenizer, Encode, PromptConfig, PromptConfigError, PromptStats};
@@ -52,6 +55,7 @@ pub use text::{
 #[cfg(feature = "tokenizers")]
 pub use tokenizers;
 pub use wordcache_core::{
-    Batch, Cuts, CutsError, EncodeError, Id, IdSink, Joiner, Lookup, MAX_WORD_BYTES, MAX_WORD_IDS,
-    MIN_BUDGET, MergesError, RawCache, Rules, SizeError, Stats, StreamError, Vacant,
+    Batch, Cuts, CutsError, EncodeError, Fingerprint, Id, IdSink, Image, ImageError, Joiner,
+    Lookup, MAX_WORD_BYTES, MAX_WORD_IDS, MIN_BUDGET, MergesError, RawCache, Rules, SizeError,
+    Stats, StreamError, Vacant,
 };

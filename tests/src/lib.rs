@@ -36,6 +36,8 @@ mod documents {
     mod integrating {}
     #[doc = include_str!("../../docs/embedded.md")]
     mod embedded {}
+    #[doc = include_str!("../../docs/images.md")]
+    mod images {}
     #[doc = include_str!("../../docs/prompt-cache.md")]
     mod prompt_cache {}
 }

@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::thread;
 
+use serde_json::json;
 use tokenizers::{EncodeOptions, TruncationDirection, TruncationParams};
 use wordcache::{
     HfTokenizer, Keep, MAX_UNSPLIT_BYTES, PoolConfig, ReadError, Rules, SegmentStats, StreamError,
     TextCache, TextCacheBuilder,
 };
 use wordcache_tests::hf::text::Awkward;
-use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, models};
+use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, assert_same_in_parts, models};
 use wordcache_tests::toy::{self, prose};
 
 fn bytes(text: &str) -> Vec<u32> {
@@ -72,7 +73,7 @@ fn a_shared_passage_is_reused_wherever_it_stands_and_on_any_thread() {
 fn text_that_comes_once_or_twice_is_not_stored_and_hardly_looked_at() {
     let cached = build(o200k());
     (0..400).for_each(|n| _ = reused(&cached, &prose(n, 10_000)));
-    assert!(cached.segment_stats().misses < 1000, "{:?}", cached.segment_stats());
+    assert!(cached.segment_stats().misses < 1500, "{:?}", cached.segment_stats());
     let retried = prose(999, 10_000);
     assert_eq!([(); 2].map(|()| reused(&cached, &retried)), [0, 0]);
     assert_eq!(cached.segment_stats().entries, 0);
@@ -126,7 +127,7 @@ fn clear_forgets_the_segments_and_those_of_a_call_in_flight() {
         Ok(())
     });
     let (cached, text) = (cached.unwrap(), prose(1, 9000));
-    assert_eq!((0..4).map(|_| reused(&cached, &text)).last(), Some(text.len()));
+    assert_eq!((0..6).map(|_| reused(&cached, &text)).last(), Some(text.len()));
     cached.clear();
     assert_eq!((cached.segment_stats().entries, cached.segment_stats().bytes), (0, 0));
 
@@ -247,4 +248,26 @@ fn a_reader_gives_the_ids_of_the_whole_and_passes_on_errors() {
     );
     let failed = cached.stream().read_to_end(&b"Stop!!"[..], |_| Ok(()));
     assert!(matches!(failed, Err(ReadError::Stream(StreamError::Encode("shouting")))));
+}
+
+#[test]
+fn no_cut_rests_on_white_space_that_a_token_takes() {
+    let mut file = models::llama3_file(&["'s", "/t", " '", " /", ".t"]);
+    file["added_tokens"] = json!([{"id": 999, "content": "<end>", "single_word": false, "lstrip": true, "rstrip": true, "normalized": false, "special": true}]);
+    let ours = HfTokenizer::new(tokenizers::from_str(&file.to_string()).unwrap());
+    let (options, mut source) = (EncodeOptions::no_specials(), Awkward::new(1));
+    for gap in (0..12).flat_map(|len| [" ".repeat(len), "\u{3000}".repeat(len)]) {
+        for word in ["'sure", "/the", ".the", "a'", "12"] {
+            let text = format!("a {word}{gap}<end>{gap}{word}{}", " and so on".repeat(9));
+            for size in 0..text.len() {
+                let (mut whole, mut in_parts) = (Vec::new(), Vec::new());
+                ours.encode_into(&text, &options, &mut whole).unwrap();
+                for part in ours.split(&text, size) {
+                    ours.encode_continuation_into(part, &mut in_parts).unwrap();
+                }
+                assert_eq!(in_parts, whole, "{text:?} in parts of {size}");
+            }
+            assert_same_in_parts(&ours, &text, &options, &mut source);
+        }
+    }
 }

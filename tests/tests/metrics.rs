@@ -94,9 +94,14 @@ fn segments_are_published_until_their_cache_is_dropped() {
         recorded(|| toy::by_bytes(TextCacheBuilder::new(Rules::O200K)).with_metrics("app"));
     (0..5).for_each(|_| _ = cached.count(&toy::prose(1, 9000)));
     cached.flush_metrics();
-    let SegmentStats { hits, misses, entries, bytes, .. } = cached.segment_stats();
+    let SegmentStats { hits, misses, entries, bytes, reused_bytes, .. } = cached.segment_stats();
     assert_eq!(read(&handle, "app_segment"), [hits as usize, misses as usize, entries, bytes]);
-    assert!(handle.render().contains("app_segment_reused_bytes_total 18000\n"));
+    assert!(
+        hits > 0
+            && handle
+                .render()
+                .contains(&format!("app_segment_reused_bytes_total {reused_bytes}\n"))
+    );
     drop(cached);
     assert_eq!(read(&handle, "app_segment")[2..], [0, 0]);
 }

@@ -9,7 +9,9 @@ use std::{env, fs};
 
 use arbitrary::Unstructured;
 use tokenizers::EncodeOptions;
-use wordcache::{DEFAULT_BUDGET, Rules, Strategy, TextCache, TextCacheBuilder, TextCacheError};
+use wordcache::{
+    DEFAULT_BUDGET, HfTokenizer, Rules, Strategy, TextCache, TextCacheBuilder, TextCacheError,
+};
 use wordcache_examples::{files_in, tokenizer_file};
 use wordcache_tests::hf::text::Awkward;
 use wordcache_tests::hf::text_cache::Reference;
@@ -164,7 +166,13 @@ fn the_adapter_agrees_cold_warm_and_with_a_tiny_budget() {
         println!("1.0 {}: {:?}", file.display(), roomy.strategy());
         assert!(!public || roomy.strategy() == Strategy::Chunks);
         let plain = EncodeOptions::default().without_truncation();
-        for ours in [&roomy, &roomy, &tiny] {
+        let json = fs::read(&file).unwrap();
+        let restarted = roomy.image_builder(&json).ok().map(|mut builder| {
+            TEXTS.iter().step_by(2).for_each(|text| _ = builder.add_sample(text));
+            HfTokenizer::with_image(&json, builder.build(16 << 20).unwrap(), limits(2048)).unwrap()
+        });
+        assert_eq!(restarted.is_some(), roomy.strategy() == Strategy::Chunks);
+        for ours in [&roomy, &roomy, &tiny].into_iter().chain(&restarted) {
             TEXTS.iter().for_each(|text| assert_same_ids(ours, text, &plain));
         }
         let mut input = Unstructured::new(&choices);

@@ -50,6 +50,11 @@ fn the_splitter_and_our_merges_agree_with_a_regex_and_plain_bpe() {
 }
 
 #[test]
+fn images_give_the_right_ids_or_an_error_and_never_hang() {
+    assert!(thorough_share(600, table::images) > 0.3);
+}
+
+#[test]
 fn the_text_cache_agrees_with_random_tokenizers() {
     assert!(thorough_share(1000, hf::text_cache::check) > 0.3);
 }
@@ -79,7 +84,14 @@ fn the_prompt_cache_agrees_with_its_tokenizer() {
 fn every_fuzz_seed_passes_every_scenario() {
     let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../fuzz/seeds")).unwrap();
     let seeds: Vec<_> = seeds.map(|seed| std::fs::read(seed.unwrap().path()).unwrap()).collect();
-    let core = [table::operations, table::collisions, table::batches, table::cuts, table::splitter];
+    let core = [
+        table::operations,
+        table::collisions,
+        table::batches,
+        table::cuts,
+        table::splitter,
+        table::images,
+    ];
     for check in core.into_iter().chain([
         pools::check,
         hf::check,

@@ -98,7 +98,7 @@ impl<'t, S: Iterator<Item = Range<usize>>> Intake<'t, S> {
             let far =
                 u32::try_from(span.start | span.end).is_err() || span == (FAR.start as usize..0);
             if far || span.end.wrapping_sub(span.start) > ordinary {
-                core::hint::cold_path();
+                crate::profile::cold_path();
                 if far && usize::BITS > 32 {
                     (self.starts[word], self.ends[word]) = (FAR.start, FAR.end);
                     (self.far, filled) = (Some(span), word + 1);

@@ -44,6 +44,12 @@ impl<'t, S: Iterator<Item = Range<usize>>> Batch<'t, S> {
         self.intake.is_done() && self.window.is_done()
     }
 
+    /// The span of the word that the last call stopped at, after an error or with its output full. With
+    /// cuts it may be a piece of a word. `None` if it did not stop at a word.
+    pub fn stopped_at(&self) -> Option<Range<usize>> {
+        self.window.next().map(|word| self.intake.span(word))
+    }
+
     /// How many ids the last call wrote. After an error, these belong to the words before it.
     pub fn written(&self) -> usize {
         self.written
@@ -77,7 +83,7 @@ impl<B: Buffers> RawCache<B> {
     ///
     /// # Errors
     /// The model's, a bad span, or a word with more ids than all of `out` holds. The batch then
-    /// stays at that word, and [`Batch::written`] counts the ids before it.
+    /// stays at that word, which [`Batch::stopped_at`] names, and [`Batch::written`] counts the ids before it.
     #[inline]
     pub fn encode<E>(
         &mut self,

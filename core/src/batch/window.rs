@@ -108,6 +108,12 @@ impl Window {
             }
             *written += dispatch!(table.state.cpu, |backend| self.run(backend, table, spans, out));
         }
+        self.next()
+    }
+
+    /// The number of the next word to write.
+    #[inline(always)]
+    pub(crate) fn next(&self) -> Option<usize> {
         (!self.is_done()).then_some(self.next % WINDOW)
     }
 
@@ -264,7 +270,7 @@ fn copy_ids<I: Copy, const COPY: usize>(
 ) -> bool {
     room[..COPY].copy_from_slice(&ids[..COPY]);
     if count > COPY {
-        core::hint::cold_path();
+        crate::profile::cold_path();
         *room = *ids;
         return count <= MAX_IDS;
     }

@@ -49,7 +49,8 @@ pub(super) fn fill(
     model: &mut impl BpeModel,
 ) -> Result<(), MergesError> {
     table.clear();
-    tokens.sort_unstable_by_key(|token| token.bytes.len());
+    // The id makes the table the same, whatever order the tokens came in.
+    tokens.sort_unstable_by_key(|token| (token.bytes.len(), token.id));
     let first_rank = add_atoms(table, tokens, model)?;
     let (mut jobs, cpu) = (Jobs::EMPTY, Cpu::detect());
     let mut tickets = [Ticket::Short(0); Jobs::CAPACITY];
@@ -70,20 +71,22 @@ pub(super) fn fill(
         });
         for (token, &ticket) in rest.iter().zip(&tickets).take(count.max(1)) {
             let mut parts = jobs.get(ticket).take(if count > 0 { 3 } else { 0 });
-            match (parts.next(), parts.next(), parts.next()) {
-                (Some(_), None, _) => {}
-                (Some((_, left)), Some((split, right)), None)
-                    if let Some(rank) = model.rank(token, split) =>
-                {
-                    let symbol = first_rank.saturating_add(rank);
-                    name(table, symbol, token.id)?;
-                    table.insert(left, right, symbol);
-                    let this = symbol.wrapping_sub(token.id);
-                    in_order &= *offset.get_or_insert(this) == this;
+            let merge = match (parts.next(), parts.next(), parts.next()) {
+                (Some(_), None, _) => continue,
+                (Some((_, left)), Some((split, right)), None) => {
+                    model.rank(token, split).map(|rank| (left, right, rank))
                 }
+                _ => None,
+            };
+            if let Some((left, right, rank)) = merge {
+                let symbol = first_rank.saturating_add(rank);
+                name(table, symbol, token.id)?;
+                table.insert(left, right, symbol);
+                let this = symbol.wrapping_sub(token.id);
+                in_order &= *offset.get_or_insert(this) == this;
+            } else if model.gives_whole(token) && len <= MAX_WORD {
                 // A longer word is declined anyway, as no cut falls within a token.
-                _ if model.gives_whole(token) && len <= MAX_WORD => table.except(token.bytes),
-                _ => {}
+                table.except(token.bytes);
             }
         }
         rest = rest.get(count.max(1)..).unwrap_or_default();

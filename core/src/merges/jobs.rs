@@ -8,7 +8,7 @@ use core::hint::select_unpredictable;
 use super::table::{CHARACTER, NONE, Pair, View};
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
-use crate::simd::Backend;
+use crate::simd::{Backend, Baseline};
 use crate::split::decode;
 
 /// The longest word that is merged, in bytes: one for each bit of [`Job::live`].
@@ -56,8 +56,9 @@ impl<const N: usize> Job<N> {
         if table.starts_from_characters && !word.is_ascii() {
             self.join_characters(backend, table, word);
         } else if let Some(direct) = table.byte_pairs {
-            for (at, (key, &pair)) in (0..).zip(self.keys.iter_mut().zip(word.array_windows())) {
-                let merged = direct[usize::from(u16::from_le_bytes(pair))];
+            for (at, (key, pair)) in (0..).zip(self.keys.iter_mut().zip(word.windows(2))) {
+                let merged =
+                    direct[usize::from(u16::from_le_bytes(pair.first_chunk().copied().sure()))];
                 *key = u32::from_le_bytes(merged) << PLACE_BITS | at;
             }
             return;
@@ -145,7 +146,8 @@ impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
         }
         let (mut active, mut count) =
             (core::array::from_fn::<_, COUNT, _>(|job| job as u8), self.len);
-        while count > 0 {
+        // Each round takes a symbol from every word, so only a forged table could need more rounds.
+        for _ in 0..N {
             let mut kept = 0;
             for index in 0..count.min(COUNT) {
                 let job = active[index];
@@ -153,6 +155,9 @@ impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
                 kept += usize::from(self.jobs[usize::from(job) % COUNT].choose());
             }
             count = kept;
+            if count == 0 {
+                break;
+            }
             for &job in active.iter().take(count) {
                 self.jobs[usize::from(job) % COUNT].merge(table);
             }
@@ -166,6 +171,25 @@ impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
     fn get(&self, job: u8) -> Merged<'_> {
         let job = &self.jobs[usize::from(job) % COUNT];
         Merged { live: job.live, symbols: &job.symbols }
+    }
+}
+
+impl<'a> View<'a> {
+    /// The ids of one word, merged alone. `None` if it must go to the user's tokenizer.
+    pub(crate) fn merge_one(
+        self,
+        word: &[u8],
+    ) -> Option<impl ExactSizeIterator<Item = u32> + use<'a>> {
+        let mut queue = Queue::<MAX_WORD, 1>::EMPTY;
+        if !(1..=MAX_WORD).contains(&word.len()) || !self.takes(word) {
+            return None;
+        }
+        queue.push(Baseline, &self, word)?;
+        queue.run(Baseline, &self);
+        let (mut ids, merged) = ([0; MAX_WORD], queue.get(0));
+        let len = merged.len();
+        ids.iter_mut().zip(merged).for_each(|(id, (_, symbol))| *id = self.id(symbol));
+        Some(ids.into_iter().take(len))
     }
 }
 

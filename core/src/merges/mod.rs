@@ -2,14 +2,15 @@
 
 mod build;
 mod jobs;
+mod stored;
 mod table;
 
 use core::{error::Error, fmt};
 
 pub use self::build::{BpeModel, Ranks};
 pub(crate) use self::jobs::{Jobs, MAX_WORD, Ticket};
-pub(crate) use self::table::View;
-use self::table::{Layout, Writer};
+use self::table::Writer;
+pub(crate) use self::table::{Layout, View};
 use crate::simd::LINE;
 
 /// An entry of a BPE vocabulary.
@@ -100,6 +101,7 @@ impl<B: AsRef<[u8]>> fmt::Debug for Merges<B> {
 
 /// Why there are no [`Merges`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum MergesError {
     /// The buffer is shorter than [`Merges::buffer_len`].

@@ -3,6 +3,8 @@
 //! The table works on *symbols*. The first 256 are the bytes. Then come whole characters, if the model
 //! starts from those, and then the tokens that merges make, best rank first. So the merge to make
 //! next is the one that gives the lowest symbol.
+//!
+//! Images hold these bytes, so any change to them needs a new format number.
 
 use crate::hash::SPREAD;
 use crate::no_panic::Invariant;
@@ -29,7 +31,9 @@ const EMPTY: u64 = !OVERFLOW;
 pub(super) const NO_ID: u32 = u32::MAX;
 
 /// Bytes of the Bloom filter of words that must go to the user's tokenizer.
-const EXCEPTION_BYTES: usize = 8192;
+pub(super) const EXCEPTION_BYTES: usize = 8192;
+
+pub(super) const BYTE_PAIRS: usize = 1 << 16;
 
 /// Vocabularies from this size up get a direct table for pairs of bytes, which takes 256 KiB.
 const LARGE: usize = 16_384;
@@ -56,11 +60,11 @@ impl Pair {
 
 /// How a buffer is divided: buckets, byte pairs, exceptions and then the id of each symbol.
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     /// Bytes that are skipped so that each bucket is one cache line.
     pub(super) skip: usize,
-    buckets: usize,
-    byte_pairs: usize,
+    pub(super) buckets: usize,
+    pub(super) byte_pairs: usize,
     pub(super) starts_from_characters: bool,
     pub(super) lacks_bytes: bool,
     pub(super) has_exceptions: bool,
@@ -75,7 +79,7 @@ impl Layout {
             skip: LINE - 1,
             // With 3.5 of its 8 entries in use, one bucket in a hundred overflows.
             buckets: tokens * 2 / 7 + 1,
-            byte_pairs: if tokens >= LARGE { 1 << 16 } else { 0 },
+            byte_pairs: if tokens >= LARGE { BYTE_PAIRS } else { 0 },
             starts_from_characters: false,
             lacks_bytes: false,
             has_exceptions: false,
@@ -95,18 +99,18 @@ impl Layout {
 /// A merge table, opened for reading. Integers are little-endian.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
-    buckets: &'a [Line],
-    pub(super) byte_pairs: Option<&'a [[u8; 4]; 1 << 16]>,
-    exceptions: Option<&'a [u8; EXCEPTION_BYTES]>,
-    ids: &'a [[u8; 4]],
+    pub(super) buckets: &'a [Line],
+    pub(super) byte_pairs: Option<&'a [[u8; 4]; BYTE_PAIRS]>,
+    pub(super) exceptions: Option<&'a [u8; EXCEPTION_BYTES]>,
+    pub(super) ids: &'a [[u8; 4]],
     pub(super) starts_from_characters: bool,
-    lacks_bytes: bool,
-    in_order: (u32, u32),
+    pub(super) lacks_bytes: bool,
+    pub(super) in_order: (u32, u32),
 }
 
 impl<'a> View<'a> {
     #[inline]
-    pub(super) fn new(bytes: &'a [u8], layout: &Layout) -> Self {
+    pub(crate) fn new(bytes: &'a [u8], layout: &Layout) -> Self {
         let [byte_pairs, exceptions, ids] = layout.offsets();
         Self {
             buckets: bytes.get(layout.skip..byte_pairs).sure().as_chunks().0,
@@ -142,7 +146,7 @@ impl<'a> View<'a> {
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline(always))]
     pub(super) fn merged_in(&self, backend: impl Backend, pair: Pair, bucket: u32) -> u32 {
-        let mut index = bucket as usize;
+        let (first, mut index) = (bucket as usize, bucket as usize);
         while let Some(bucket) = self.buckets.get(index) {
             // With no match this reads the last entry, which has the flag.
             let matches = backend.match_keys::<VALUE_BITS>(bucket, pair.0);
@@ -150,8 +154,12 @@ impl<'a> View<'a> {
             if (matches != 0) | (entry & OVERFLOW == 0) {
                 return core::hint::select_unpredictable(matches != 0, entry as u32 & NONE, NONE);
             }
-            core::hint::cold_path();
+            crate::profile::cold_path();
             index = if index + 1 < self.buckets.len() { index + 1 } else { 0 };
+            // Only a forged table has no bucket with room, and it must not keep us here.
+            if index == first {
+                break;
+            }
         }
         NONE
     }

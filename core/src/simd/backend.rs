@@ -117,11 +117,17 @@ pub(crate) trait Backend: Copy {
     /// Every class is under 16.
     #[inline(always)]
     fn match_rules(self, sets: &RuleSets, classes: &[Line; 3]) -> u64 {
-        (0..LINE).rfold(0, |cuts, at| {
-            let near = classes.as_flattened().iter().skip(LINE - 4 + at);
-            let allowed = sets.iter().zip(near).map(|(set, class)| set[usize::from(class % 16)]);
-            cuts << 1 | u64::from(allowed.fold(0xFF, |rules, allowed| rules & allowed) != 0)
-        })
+        let near = classes.as_flattened().get(LINE - 4..).unwrap_or_default().windows(sets.len());
+        let mut cuts = 0;
+        for (at, near) in near.take(LINE).enumerate() {
+            let allowed = |place: usize| sets[place][usize::from(near[place] % 16)];
+            // The two bytes beside a place rule most places out.
+            let rules = allowed(3) & allowed(4);
+            if rules != 0 && rules & allowed(0) & allowed(1) & allowed(2) & allowed(5) != 0 {
+                cuts |= 1 << at;
+            }
+        }
+        cuts
     }
 
     /// Bit `n` is set where `line[n]` is from `first` to `last`.

@@ -59,7 +59,7 @@ impl Cpu {
             #[cfg(vectors)]
             2 => Self::Portable,
             #[cfg(x86)]
-            3 if let Some(avx2) = x86::Avx2::detect() => Self::Avx2(avx2),
+            3 => x86::Avx2::detect().map_or_else(Self::detect, Self::Avx2),
             _ => Self::detect(),
         }
     }

@@ -64,7 +64,7 @@ impl<'a> Blocks<'a> {
         if let Some(block) = self.whole.get(start) {
             return block;
         }
-        core::hint::cold_path();
+        crate::profile::cold_path();
         let left = self.bytes().len().saturating_sub(start);
         let block = self.tail.get(BLOCK.saturating_sub(left)..).and_then(<[u8]>::first_chunk);
         block.unwrap_or(&[0; BLOCK])

@@ -85,6 +85,13 @@ pub(super) fn kind_at(text: &[u8], at: usize, nfc: bool) -> (Kind, usize) {
     (if nfc && kind & UNSTABLE != 0 { UNKNOWN } else { kind }, len)
 }
 
+/// Whether every version of Unicode since 3.2 says the same of each character, and NFC changes none.
+/// Any version of a tokenizer library then treats the text alike.
+pub fn is_long_settled(text: &str) -> bool {
+    text.chars()
+        .all(|character| matches!(kind(character.into()), kind @ 1.. if kind & UNSTABLE == 0))
+}
+
 /// Whether the character at `at` is a virama. NFC moves one only past an [`UNSTABLE`] neighbour, so a
 /// word of known characters keeps its order. But what stands beside a virama may not stay there.
 #[inline]

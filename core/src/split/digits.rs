@@ -3,9 +3,9 @@
 //! Every pattern but GPT-2's takes digits one or three at a time, from the start of their run. No
 //! rule can find those cuts, as that start may be any distance back.
 
-use super::Start;
 use super::pattern::Pattern;
-use super::rules::{Rules, Words};
+use super::rules::Words;
+use super::{RulesView, Start};
 use crate::simd::{Backend, Line};
 
 pub(super) struct Digits {
@@ -21,7 +21,7 @@ impl Digits {
     #[inline(always)]
     pub(super) fn new(
         backend: impl Backend,
-        rules: &Rules,
+        rules: &RulesView<'_>,
         line: &Line,
         start: Start,
     ) -> Option<Self> {

@@ -6,16 +6,20 @@ mod digits;
 mod kinds;
 mod pattern;
 mod rules;
+mod stored;
 mod unspaced;
 mod words;
 
 pub(crate) use self::chars::decode;
+pub use self::chars::is_long_settled;
 pub(crate) use self::cuts::Filter;
 pub use self::cuts::{Cuts, CutsError};
 use self::digits::Digits;
 pub use self::pattern::Pattern;
 pub use self::rules::{Bytes, Rule, Rules, Words};
+pub(crate) use self::stored::RulesView;
 use self::unspaced::Unspaced;
+use crate::profile::SMALL;
 use crate::simd::{Backend, LINE, Line};
 
 /// One call looks no further than this, so that its offsets fit in 32 bits.
@@ -39,24 +43,24 @@ pub(crate) enum Start {
 #[inline(always)]
 pub(crate) fn chunk_ends(
     backend: impl Backend,
-    (rules, filter): (&Rules, Option<Filter<'_>>),
+    (rules, filter): (&RulesView<'_>, Option<Filter<'_>>),
     (text, start): (&[u8], Start),
     ends: &mut [u32],
 ) -> usize {
     let mut line = backend.padded_line(text);
-    let mut classes = [[rules.classes[0]; LINE], backend.classify(&rules.classes, &line)];
+    let mut classes = [[rules.classes[0]; LINE], backend.classify(rules.classes, &line)];
     let (mut unspaced, mut at, mut count) = (Unspaced::new(rules.words, filter, start), 0, 0);
     let mut digits = Digits::new(backend, rules, &line, start);
     while at < text.len().min(MAX_SCAN)
         && let Some(room) = ends.get_mut(count..).and_then(<[u32]>::first_chunk_mut::<{ LINE + 1 }>)
     {
         let next = line_at(backend, text, at + LINE);
-        let near = [classes[0], classes[1], backend.classify(&rules.classes, &next)];
-        let mut cuts = backend.match_rules(&rules.sets, &near);
+        let near = [classes[0], classes[1], backend.classify(rules.classes, &next)];
+        let mut cuts = backend.match_rules(rules.sets, &near);
         if let Some(digits) = &mut digits {
             cuts |= digits.cuts(backend, text, at, [&line, &next]);
         }
-        if rules.unspaced {
+        if rules.unspaced && !(SMALL && unspaced.is_idle() && line.is_ascii()) {
             cuts |= unspaced.cuts(backend, text, at, &line);
         }
         cuts &= !u64::from(at == 0);

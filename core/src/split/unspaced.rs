@@ -38,6 +38,12 @@ impl<'a> Unspaced<'a> {
         Self { words, filter, nfc, splits_case, carried: [0; 3], after_small_letter }
     }
 
+    /// Whether the last line left no place for the next one to look at.
+    #[inline(always)]
+    pub(super) fn is_idle(&self) -> bool {
+        self.carried[0] == 0
+    }
+
     /// The sound cuts in `line`, which starts at `base`, that are next to a character of such a script.
     #[inline(always)]
     pub(super) fn cuts(

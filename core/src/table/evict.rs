@@ -88,7 +88,7 @@ impl<I: Id> Table<'_, I> {
         let record = record::read(self.spill, at)?;
         let hash = self.state.hash(record.word);
         let group = self.view().group(hash)?;
-        let lane = group.candidates(hash).find(|&lane| group.slot(lane) == at);
+        let lane = group.candidates(hash.tag()).find(|&lane| group.slot(lane) == at);
         Some(Candidate { at, size: record.size, heat: lane.map_or(0, |_| record.heat), hash, lane })
     }
 

@@ -26,12 +26,20 @@ pub(crate) const LANE_BYTES: usize = size_of::<Group>() / LANES;
 /// 64 bytes of a cache's index, for up to 16 words.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub struct Group([u8; 64]);
+pub struct Group(Row);
 
 impl Group {
     /// An all-zero group, to declare an array with.
-    pub const EMPTY: Self = Self([0; 64]);
+    pub const EMPTY: Self = Self(Row([0; 64]));
+}
 
+/// The bytes of a group, at any alignment, as they may be in an image. Any change to them therefore
+/// needs a new format number.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Row([u8; 64]);
+
+impl Row {
     pub(crate) fn clear(&mut self) {
         for lane in 0..LANES {
             self.set(lane, 0, usize::MAX);
@@ -43,10 +51,18 @@ impl Group {
         &bytemuck::must_cast_ref::<_, [[u8; LANES]; 4]>(&self.0)[0]
     }
 
-    /// The lanes that may hold the word with this hash.
+    /// The lanes that have this tag, lowest first.
+    #[cfg(not(small))]
     #[inline(always)]
-    pub(crate) fn candidates(&self, hash: Hash) -> Lanes {
-        Lanes(Baseline.match_tag(self.tags(), hash.tag()))
+    pub(crate) fn candidates(&self, tag: u8) -> impl Iterator<Item = usize> {
+        Lanes(Baseline.match_tag(self.tags(), tag))
+    }
+
+    /// With no vectors, it is quickest to look at one tag at a time, and stop at the word's.
+    #[cfg(small)]
+    #[inline(always)]
+    pub(crate) fn candidates(&self, tag: u8) -> impl Iterator<Item = usize> {
+        (0..LANES).filter(move |&lane| self.0[lane] == tag)
     }
 
     #[inline]
@@ -63,7 +79,7 @@ impl Group {
 
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline)]
-    fn set(&mut self, lane: usize, tag: u8, slot: usize) {
+    pub(crate) fn set(&mut self, lane: usize, tag: u8, slot: usize) {
         let lane = lane % LANES;
         self.0[lane] = tag;
         self.0[LANES + 3 * lane] = slot as u8;
@@ -84,8 +100,7 @@ impl Group {
     /// The lane that remembers evicting the word with this hash.
     #[inline]
     pub(crate) fn ghost(&self, hash: Hash) -> Option<usize> {
-        Lanes(Baseline.match_tag(self.tags(), hash.tag() & !LIVE))
-            .find(|&lane| self.slot(lane) == ghost_slot(hash))
+        self.candidates(hash.tag() & !LIVE).find(|&lane| self.slot(lane) == ghost_slot(hash))
     }
 
     /// Empties the lane that remembers evicting the word with this hash.

@@ -6,7 +6,7 @@ pub(crate) mod record;
 pub(crate) mod ring;
 mod view;
 
-use self::group::{Group, LANE_BYTES};
+use self::group::{LANE_BYTES, Row};
 use self::ring::Ring;
 pub(crate) use self::view::View;
 use crate::hash::{Hash, Hasher};
@@ -67,7 +67,7 @@ impl State {
 
 /// A table, opened for writing.
 pub(crate) struct Table<'a, I> {
-    pub(crate) groups: &'a mut [Group],
+    pub(crate) groups: &'a mut [Row],
     pub(crate) spill: &'a mut [I],
     pub(crate) state: &'a mut State,
 }
@@ -79,7 +79,7 @@ impl<I: Id> Table<'_, I> {
     }
 
     pub(crate) fn clear(&mut self) {
-        self.groups.iter_mut().for_each(Group::clear);
+        self.groups.iter_mut().for_each(Row::clear);
         let len = self.spill.len();
         let boundary = len - probation_len::<I>(len);
         self.state.main = Ring::new(0, boundary);
@@ -90,7 +90,7 @@ impl<I: Id> Table<'_, I> {
     }
 
     #[cfg_attr(small, inline(never))]
-    pub(crate) fn group_mut(&mut self, hash: Hash) -> Option<&mut Group> {
+    pub(crate) fn group_mut(&mut self, hash: Hash) -> Option<&mut Row> {
         self.groups.get_mut(hash.group(self.groups.len()))
     }
 

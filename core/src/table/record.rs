@@ -5,9 +5,10 @@
 //! long:   255 | heat | word length: u16 | id count: u16 | word | padding | ids
 //! ```
 //!
-//! Places and sizes count ids, not bytes, so the ids are aligned.
+//! Places and sizes count ids, not bytes, so the ids are aligned. Images hold records too, so any change
+//! to them needs a new format number.
 
-use bytemuck::{must_cast_slice, must_cast_slice_mut};
+use bytemuck::{Pod, must_cast_slice, must_cast_slice_mut};
 
 use crate::Id;
 use crate::no_panic::copy_to;
@@ -39,7 +40,7 @@ pub(crate) struct Record<'a, I> {
 }
 
 #[cfg_attr(not(small), inline(always))]
-pub(crate) fn read<I: Id>(spill: &[I], at: usize) -> Option<Record<'_, I>> {
+pub(crate) fn read<I: Pod>(spill: &[I], at: usize) -> Option<Record<'_, I>> {
     let record = spill.get(at..)?;
     let bytes: &[u8] = must_cast_slice(record);
     let &[len, state] = bytes.first_chunk()?;
@@ -73,21 +74,32 @@ fn header_len(word_len: usize, count: usize) -> usize {
 /// The size of the record for this word.
 #[inline]
 pub(crate) fn size<I>(word: &[u8], ids: &[I]) -> usize {
-    ids_offset::<I>(header_len(word.len(), ids.len()), word.len()) + ids.len()
+    size_of_parts::<I>(word.len(), ids.len())
+}
+
+#[inline]
+pub(crate) fn size_of_parts<I>(word_len: usize, count: usize) -> usize {
+    ids_offset::<I>(header_len(word_len, count), word_len) + count
 }
 
 #[inline]
 pub(crate) fn write<I: Id>(spill: &mut [I], at: usize, word: &[u8], ids: &[I]) -> Option<()> {
     let record = spill.get_mut(at..)?;
-    let header = header_len(word.len(), ids.len());
-    copy_to(record, ids_offset::<I>(header, word.len()), ids)?;
-    let bytes: &mut [u8] = must_cast_slice_mut(record);
+    copy_to(record, ids_offset::<I>(header_len(word.len(), ids.len()), word.len()), ids)?;
+    write_word(record, word, ids.len())
+}
+
+/// Writes all of a record but its `count` ids.
+#[inline]
+pub(crate) fn write_word<I: Pod>(record: &mut [I], word: &[u8], count: usize) -> Option<()> {
+    let (bytes, header): (&mut [u8], _) =
+        (must_cast_slice_mut(record), header_len(word.len(), count));
     copy_to(bytes, header, word)?;
     if header == SHORT_HEADER {
-        *bytes.first_chunk_mut()? = [word.len() as u8, (ids.len() as u8) << COUNT_SHIFT];
+        *bytes.first_chunk_mut()? = [word.len() as u8, (count as u8) << COUNT_SHIFT];
     } else {
         let [a, b] = (word.len() as u16).to_le_bytes();
-        let [c, d] = (ids.len() as u16).to_le_bytes();
+        let [c, d] = (count as u16).to_le_bytes();
         *bytes.first_chunk_mut()? = [LONG, 0, a, b, c, d];
     }
     Some(())

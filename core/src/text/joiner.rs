@@ -139,6 +139,7 @@ impl<B> fmt::Debug for Joiner<B> {
 
 /// Why a text that came in pieces was not encoded to its end. Offsets count bytes from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum StreamError<E> {
     /// The text is not UTF-8.

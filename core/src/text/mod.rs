@@ -13,6 +13,7 @@ pub use self::plan::TextPlan;
 use crate::batch::window::{Spans, WINDOW, Window};
 use crate::hash::Hash;
 use crate::id::Sealed;
+use crate::image::Words;
 use crate::merges::View;
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
@@ -57,7 +58,8 @@ impl<B: Buffers> RawCache<B> {
     /// `out` is left with junk.
     ///
     /// `model` is your whole tokenizer. It is told the span of each chunk that misses, unless the
-    /// plan's merges take that chunk. Use one cache with one tokenizer, and for text only: a chunk is
+    /// plan's image or merges take that chunk. A cache with no memory will do, to use those alone.
+    /// Use one cache with one tokenizer, and for text only: a chunk is
     /// not always a word, so its ids could differ from those that the same bytes get as a word.
     ///
     /// ```
@@ -161,6 +163,11 @@ where
         let (bytes, mut flushed) = (self.text.get(span.clone()).sure(), false);
         let hit = loop {
             let hit = self.table.hit(hash, bytes);
+            if let Some(frozen) = self.plan.frozen.filter(|_| hit.is_none())
+                && self.thaw(frozen, hash, bytes)?
+            {
+                return Ok(true);
+            }
             let Some(merges) = self.merges.filter(|_| hit.is_none()) else { break hit };
             let tools = (self.table.state.cpu, self.plan, merges);
             match self.pending.defer(tools, (self.text, span.clone()), hash, self.written) {
@@ -190,6 +197,30 @@ where
         }
         self.written = needed;
         Ok(flushed || hit.is_none())
+    }
+
+    /// Writes the ids of a chunk, if an image has them and they fit our type.
+    fn thaw(
+        &mut self,
+        frozen: Words<'_>,
+        hash: Hash,
+        chunk: &[u8],
+    ) -> Result<bool, EncodeError<E>> {
+        let Some(ids) = frozen.get(chunk) else { return Ok(false) };
+        let needed = self.written + ids.len();
+        let room = self.out.room(needed, needed).get_mut(self.written..needed);
+        let room = room.ok_or(EncodeError::OutputTooSmall { needed })?;
+        for (place, id) in room.iter_mut().zip(ids) {
+            let Ok(id) = I::try_from(id) else { return Ok(false) };
+            *place = id;
+        }
+        // The passes read only the live table. Without them, a copy there would be no quicker to find.
+        if !SMALL && !self.table.groups.is_empty() {
+            self.table.insert(hash, chunk, room);
+        }
+        self.table.state.stats.hits += 1;
+        self.written = needed;
+        Ok(true)
     }
 
     #[inline]

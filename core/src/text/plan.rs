@@ -3,19 +3,21 @@
 use core::fmt;
 use core::ops::Range;
 
+use crate::image::Words;
 use crate::merges::View;
 use crate::no_panic::Invariant;
 use crate::simd::{Cpu, LINE, dispatch};
-use crate::split::{self, BEHIND, Filter, Start};
-use crate::{Cuts, Merges, Rules};
+use crate::split::{self, BEHIND, Filter, RulesView, Start};
+use crate::{Cuts, Image, Merges, Rules};
 
 /// How to take a tokenizer's text apart: its [`Rules`], and what is known of its vocabulary.
 #[derive(Clone, Copy)]
 pub struct TextPlan<'a> {
-    pub(super) rules: &'a Rules,
-    pub(super) cuts: Option<Filter<'a>>,
+    pub(crate) rules: RulesView<'a>,
+    pub(crate) cuts: Option<Filter<'a>>,
     /// With their largest id.
-    pub(super) merges: Option<(View<'a>, u32)>,
+    pub(crate) merges: Option<(View<'a>, u32)>,
+    pub(super) frozen: Option<Words<'a>>,
 }
 
 impl<'a> TextPlan<'a> {
@@ -25,7 +27,31 @@ impl<'a> TextPlan<'a> {
     /// A plan that cuts by these rules, and leaves every new chunk to your model.
     #[inline]
     pub const fn new(rules: &'a Rules) -> Self {
-        Self { rules, cuts: None, merges: None }
+        Self { rules: rules.view(), cuts: None, merges: None, frozen: None }
+    }
+
+    /// The plan that an image holds, with its words. `None` if it has only words.
+    #[inline]
+    pub fn from_image(image: &'a Image<impl AsRef<[u8]>>) -> Option<Self> {
+        Some(Self {
+            rules: image.rules()?,
+            cuts: image.cuts(),
+            merges: image.merges(),
+            frozen: Some(image.words()),
+        })
+    }
+
+    /// Looks for each chunk that misses among the words of an image, which must be chunks too.
+    #[inline]
+    #[must_use]
+    pub fn with_words(self, image: &'a Image<impl AsRef<[u8]>>) -> Self {
+        Self { frozen: Some(image.words()), ..self }
+    }
+
+    /// The same plan, but every new chunk goes to your model. An image of it is far smaller.
+    #[must_use]
+    pub const fn without_merges(self) -> Self {
+        Self { merges: None, ..self }
     }
 
     /// Also cuts runs of Chinese, Japanese, Thai and Lao wherever no token spans, which makes them hit.
@@ -98,16 +124,17 @@ impl<'a> TextPlan<'a> {
     /// [`split::chunk_ends`], compiled once.
     #[inline(never)]
     pub(super) fn chunk_ends(&self, cpu: Cpu, text: (&[u8], Start), ends: &mut [u32]) -> usize {
-        dispatch!(cpu, |backend| split::chunk_ends(backend, (self.rules, self.cuts), text, ends))
+        dispatch!(cpu, |backend| split::chunk_ends(backend, (&self.rules, self.cuts), text, ends))
     }
 }
 
 impl fmt::Debug for TextPlan<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TextPlan")
-            .field("rules", self.rules)
+            .field("words", &self.rules.words)
             .field("cuts", &self.cuts.is_some())
             .field("merges", &self.merges.is_some())
+            .field("frozen", &self.frozen.is_some())
             .finish()
     }
 }

@@ -3,7 +3,7 @@
 //! The main thread reads each file and cuts it into parts, a pool of threads encodes them, and one more
 //! thread writes their ids in order. Only a few parts are under way at a time, so memory stays level.
 
-mod output;
+mod width;
 
 use std::io::{Read, Write};
 use std::num::NonZeroUsize;
@@ -19,9 +19,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::{Scope, ThreadPoolBuilder};
 use tokenizers::EncodeOptions;
 use wordcache::{HfTokenizer, Joiner, MAX_UNSPLIT_BYTES, PoolConfig, StreamError};
-use wordcache_examples::Source;
+use wordcache_examples::{Output, Source, TokenizerFile};
 
-use self::output::{Output, Width};
+use self::width::Width;
 
 /// About the size of a part. It is long enough that handing it to a thread costs next to nothing.
 const PART: u64 = 256 << 10;
@@ -160,9 +160,10 @@ fn pack(Args { tokenizer, output, width, separator, threads, files }: Args) -> R
     Source::check(&files)?;
     let separator =
         separator.map(|id| width.bytes(&[id])).transpose().context("cannot use the separator")?;
-    let (progress, mut output) = (progress_bar(&files)?, Output::create(&output, &files)?);
+    let (progress, file) = (progress_bar(&files)?, TokenizerFile::read(&tokenizer)?);
+    let (mut output, tokenizer) = (Output::create(&output, &file, &files)?, file.load()?);
+    drop(file);
     // Segments are off, as a dataset is read once.
-    let tokenizer = wordcache_examples::load_tokenizer(&tokenizer)?;
     let tokenizer = &HfTokenizer::with_segment_budget(tokenizer, PoolConfig::default(), 0)?;
     let threads = threads.map_or_else(thread::available_parallelism, Ok)?.get();
     let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;

@@ -44,14 +44,6 @@ pub fn tokenizer_file(path_or_name: &str) -> Result<PathBuf> {
         .with_context(|| format!("{path_or_name:?} is no file, and downloading it failed"))
 }
 
-/// Loads the [`tokenizer_file`].
-#[cfg(feature = "tokenizers")]
-pub fn load_tokenizer(path_or_name: &str) -> Result<tokenizers::Tokenizer> {
-    tokenizers::from_file(tokenizer_file(path_or_name)?)
-        .map_err(|error| anyhow::anyhow!("{error}"))
-        .with_context(|| format!("cannot load the tokenizer {path_or_name:?}"))
-}
-
 /// An environment variable, unless it is unset or blank.
 fn setting(name: &str) -> Option<String> {
     Some(env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())

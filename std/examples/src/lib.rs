@@ -3,11 +3,17 @@
 #[cfg(feature = "hub")]
 mod hub;
 mod input;
-mod report;
-
 #[cfg(feature = "tokenizers")]
-pub use hub::load_tokenizer;
+mod output;
+mod report;
+#[cfg(feature = "tokenizers")]
+mod tokenizer;
+
 #[cfg(feature = "hub")]
 pub use hub::tokenizer_file;
 pub use input::*;
+#[cfg(feature = "tokenizers")]
+pub use output::Output;
 pub use report::{Contest, Job, run};
+#[cfg(feature = "tokenizers")]
+pub use tokenizer::TokenizerFile;

@@ -20,6 +20,9 @@ pub(crate) struct Bpe<'a> {
     pub(crate) ignore_merges: bool,
     /// Whether it has a word prefix or suffix, such as `##` or `</w>`.
     pub(crate) has_affixes: bool,
+    /// Whether an image has its tables, so that it needs no analysis. `merges` may then be left empty,
+    /// and so may `vocab` if it is byte-level.
+    pub(crate) is_frozen: bool,
 }
 
 pub(crate) struct Analysis {

@@ -124,7 +124,8 @@ impl Config<'_> {
             }
             Marker::Metaspace { .. } => return Err(UncachedReason::PreTokenizer),
         };
-        let vocabulary = bpe.analyse(None).map(|analysis| analysis.vocabulary);
+        let analysis = if bpe.is_frozen { None } else { bpe.analyse(None) };
+        let vocabulary = analysis.map(|analysis| analysis.vocabulary);
         Ok(Recipe { vocabulary, prefix, ..Recipe::of(rules) })
     }
 

@@ -18,10 +18,6 @@ pub(super) fn recipe(config: &Config<'_>, bpe: &Bpe<'_>) -> Result<Recipe, Uncac
         return Err(UncachedReason::PreTokenizer);
     }
     let (mark, prefix) = marking(config).ok_or(UncachedReason::Normalizer)?;
-    // If a token can come whole without merging, a chunk would get it where the text would not.
-    let analysis = bpe.analyse(Some(mark)).filter(|analysis| !analysis.gives_whole_tokens);
-    let analysis = analysis.filter(|_| mark == '▁').ok_or(UncachedReason::Model)?;
-
     let is_used = |anchor: char| {
         let added = config.added.iter().map(|token| &*token.content);
         bpe.vocab.iter().map(|token| &*token.0).chain(added).any(|token| token.contains(anchor))
@@ -34,6 +30,13 @@ pub(super) fn recipe(config: &Config<'_>, bpe: &Bpe<'_>) -> Result<Recipe, Uncac
         }
         None => None,
     };
+    if bpe.is_frozen {
+        // The image has the rules too. These would never cut.
+        return Ok(Recipe { prefix, ..Recipe::of(Rules::compile(&[], Words::Unknown, false)) });
+    }
+    // If a token can come whole without merging, a chunk would get it where the text would not.
+    let analysis = bpe.analyse(Some(mark)).filter(|analysis| !analysis.gives_whole_tokens);
+    let analysis = analysis.filter(|_| mark == '▁').ok_or(UncachedReason::Model)?;
     let rules = Rules::compile(&rule_list(analysis.followers, mark), Words::One { mark }, true);
     Ok(Recipe { vocabulary: Some(analysis.vocabulary), prefix, ..Recipe::of(rules) })
 }

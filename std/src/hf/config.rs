@@ -12,11 +12,12 @@ use crate::config::bpe::{Bpe, spell};
 use crate::config::{Added, Config, Marker, Model, Normalizer, Prepend, Split};
 
 /// `None` if the tokenizer must run uncached: it has a step that we cannot stand in for, or it is
-/// WordLevel, which is one lookup already.
-pub(super) fn of(tokenizer: &Tokenizer) -> Option<Config<'static>> {
+/// WordLevel, which is one lookup already. `is_frozen` says that an image has its merges.
+pub(super) fn of(tokenizer: &Tokenizer, is_frozen: bool) -> Option<Config<'static>> {
     // None of these can sample: the pinned version refuses BPE dropout at load, and has no way to set
     // Unigram's `alpha`.
     let model = match tokenizer.get_model() {
+        pipeline::Model::BPE(model) if is_frozen => Model::Bpe(frozen(model, tokenizer)),
         pipeline::Model::BPE(model) => {
             bpe(model, tokenizer.get_vocab_size(false)).map_or(Model::ByWord, Model::Bpe)
         }
@@ -107,6 +108,21 @@ fn splits(pre_tokenizer: &PreTokenizer) -> Vec<Split> {
     }]
 }
 
+/// No more of the model than is needed beside an image, as reading all of it is slow.
+fn frozen(model: &BPE, tokenizer: &Tokenizer) -> Bpe<'static> {
+    let byte_level = model.is_byte_level();
+    let vocab = (!byte_level).then(|| tokenizer.get_vocab(false)).into_iter().flatten();
+    Bpe {
+        vocab: vocab.map(|(token, id)| (token.into(), id)).collect(),
+        merges: Vec::new(),
+        byte_level,
+        byte_fallback: false,
+        ignore_merges: false,
+        has_affixes: false,
+        is_frozen: true,
+    }
+}
+
 /// `None` if the model has two spellings of the same bytes, of which `to_config` gives only one.
 fn bpe(model: &BPE, vocabulary_size: usize) -> Option<Bpe<'static>> {
     let mut config =
@@ -136,5 +152,6 @@ fn bpe(model: &BPE, vocabulary_size: usize) -> Option<Bpe<'static>> {
         ignore_merges: config.ignore_merges,
         has_affixes: config.continuing_subword_prefix.is_some()
             || config.end_of_word_suffix.is_some(),
+        is_frozen: false,
     })
 }

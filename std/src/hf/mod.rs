@@ -2,6 +2,7 @@
 
 mod added;
 mod config;
+mod image;
 mod letters;
 mod parallel;
 mod private;
@@ -21,12 +22,13 @@ use tokenizers::{EncodeOptions, Encoding, Input, Inputs, Result, Tokenizer};
 use self::scratch::{Scratch, Spares};
 use self::sequence::{Pipeline, Place, Sequence};
 use crate::fork::Process;
+use crate::image::Aligned;
 use crate::pool::ScratchPool;
 use crate::text::engine::Work;
 use crate::text::limit;
 use crate::text::parts::{self, Before, ByParts};
 use crate::text::segments::{self, Segments};
-use crate::{PoolConfig, PoolStats, SegmentStats, SizeError, Stream};
+use crate::{Image, PoolConfig, PoolStats, SegmentStats, SizeError, Stream};
 
 /// A smaller batch is done before other threads could wake up for it.
 const PARALLEL_BYTES: usize = 16 << 10;
@@ -101,11 +103,21 @@ impl HfTokenizer {
         config: PoolConfig,
         segment_budget: usize,
     ) -> std::result::Result<Self, SizeError> {
+        Self::wrap(tokenizer, (config, segment_budget), None)
+    }
+
+    fn wrap(
+        tokenizer: Tokenizer,
+        (config, segment_budget): (PoolConfig, usize),
+        image: Option<Image<Aligned>>,
+    ) -> std::result::Result<Self, SizeError> {
         let pool = ScratchPool::new(config)?;
+        let is_frozen = image.as_ref().is_some_and(Image::has_merges);
         scratch::build_lazy_tables(&tokenizer);
         let pipeline = Pipeline::new(tokenizer);
-        let steps = (!config.is_off()).then(|| config::of(&pipeline.tokenizer)).flatten();
-        let place = steps.map(|steps| Place::of(&steps, &pipeline, segment_budget));
+        let steps =
+            (!config.is_off()).then(|| config::of(&pipeline.tokenizer, is_frozen)).flatten();
+        let place = steps.map(|steps| Place::of(&steps, &pipeline, segment_budget, image));
         let (spares, origin) = (Spares::new(), Process::current());
         Ok(Self(Arc::new(Inner { pipeline, place, pool, spares, origin })))
     }

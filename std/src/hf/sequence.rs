@@ -10,11 +10,12 @@ use super::scratch::{ModelRunner, Scratch, Splitter};
 use super::unigram::Endings;
 use super::{Inner, Strategy, letters};
 use crate::config::{Config, Model};
+use crate::image::Aligned;
 use crate::text::engine::Job;
 use crate::text::limit::Undo;
 use crate::text::parts::{Before, ByParts};
 use crate::text::plan::Plan;
-use crate::{Batch, EncodeError, OwnedCuts, WordCache};
+use crate::{Batch, EncodeError, Image, OwnedCuts, WordCache};
 
 pub(super) enum Place {
     /// In front of the whole pipeline, which then sees only new chunks.
@@ -24,15 +25,20 @@ pub(super) enum Place {
 }
 
 impl Place {
-    pub(super) fn of(config: &Config<'_>, pipeline: &Pipeline, segment_budget: usize) -> Self {
+    pub(super) fn of(
+        config: &Config<'_>,
+        pipeline: &Pipeline,
+        segment_budget: usize,
+        image: Option<Image<Aligned>>,
+    ) -> Self {
         let mut scratch = Scratch::default();
         let ids_of = |text: &str| {
             let mut ids = Vec::new();
             pipeline.encode(&mut scratch, None, text, false, &mut ids).ok().map(|()| ids)
         };
-        match (config.recipe().and_then(|recipe| Plan::new(recipe, ids_of)), &config.model) {
+        match (config.recipe().and_then(|recipe| Plan::new(recipe, image, ids_of)), &config.model) {
             (Ok(plan), _) => Self::Chunks(Box::new(plan.with_segments(segment_budget))),
-            (_, Model::Bpe(bpe)) => {
+            (_, Model::Bpe(bpe)) if !bpe.is_frozen => {
                 Self::Words(bpe.analyse(None).map(|analysis| analysis.vocabulary.cuts))
             }
             _ => Self::Words(None),

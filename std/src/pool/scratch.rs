@@ -124,6 +124,15 @@ impl<I: Id, S> ScratchPool<I, S> {
         self.meter.tick(_earlier + calls, true, || self.totals());
     }
 
+    /// Shows `visit` each cache that is not in use, and has not been cleared.
+    pub(crate) fn each_idle_cache(&self, mut visit: impl FnMut(&WordCache<I>)) {
+        for (_, slot) in self.slots.each_idle() {
+            slot.iter()
+                .filter(|kept| kept.epoch == self.epoch.load(Acquire))
+                .for_each(|kept| visit(&kept.cache));
+        }
+    }
+
     pub(crate) fn clear(&self) {
         self.epoch.fetch_add(1, Release);
         #[cfg(feature = "metrics")]

@@ -51,6 +51,11 @@ impl<T> Slots<T> {
         self.0.get_or_inherit(|parent| Row::new(parent.slots.len()))
     }
 
+    /// Locks each slot that is idle in turn.
+    pub(super) fn each_idle(&self) -> impl Iterator<Item = Lent<'_, T>> {
+        (0..self.row().slots.len()).filter_map(|index| self.row().try_lock(index))
+    }
+
     /// In a forked child, takes the value that an ancestor left idle in this slot.
     pub(super) fn take_inherited(&self, index: usize) -> Option<T> {
         self.0.inherited().find_map(|row| row.try_lock(index)?.1.take())

@@ -9,8 +9,9 @@ use super::probe::Probe;
 use super::segments;
 use super::vocabulary::Vocabulary;
 use super::{Inner, Template, TextCache, TextCacheError, UncachedReason};
+use crate::image::{Aligned, Fingerprints, Identity};
 use crate::pool::ScratchPool;
-use crate::{Id, PoolConfig, Rules};
+use crate::{Id, Image, PoolConfig, Rules};
 
 /// Makes a [`TextCache`] with a vocabulary, special tokens or other memory limits.
 ///
@@ -36,6 +37,9 @@ pub struct TextCacheBuilder {
     ranks: Vec<(Box<[u8]>, u32)>,
     limits: PoolConfig,
     segment_budget: Option<usize>,
+    /// That of the `tokenizer.json`.
+    file: Option<Identity>,
+    image: Option<Aligned>,
 }
 
 impl TextCacheBuilder {
@@ -51,18 +55,52 @@ impl TextCacheBuilder {
     /// [`TextCacheError::NotTokenizerJson`].
     #[cfg(feature = "json")]
     pub fn from_tokenizer_json(json: impl AsRef<[u8]>) -> Result<Self, TextCacheError> {
-        let file = crate::config::json::read(json.as_ref());
-        let file = file.map_err(|error| TextCacheError::NotTokenizerJson(error.to_string()))?;
+        Self::read(json.as_ref(), None)
+    }
+
+    /// [`from_tokenizer_json`](Self::from_tokenizer_json) and then [`image`](Self::image), but quicker: it
+    /// does not build a merge table if the image has one.
+    ///
+    /// # Errors
+    /// [`TextCacheError::NotTokenizerJson`].
+    #[cfg(feature = "json")]
+    pub fn from_tokenizer_json_and_image(
+        json: impl AsRef<[u8]>,
+        image: impl AsRef<[u8]>,
+    ) -> Result<Self, TextCacheError> {
+        Self::read(json.as_ref(), Some(Aligned::new(image.as_ref())))
+    }
+
+    #[cfg(feature = "json")]
+    fn read(json: &[u8], image: Option<Aligned>) -> Result<Self, TextCacheError> {
+        let file = crate::config::json::read(json);
+        let mut file = file.map_err(|error| TextCacheError::NotTokenizerJson(error.to_string()))?;
+        let identity = Identity::of(json);
+        if let (crate::config::Model::Bpe(bpe), Some(image)) = (&mut file.config.model, &image) {
+            bpe.is_frozen =
+                image.open(identity.fingerprint()).is_ok_and(|image| image.has_merges());
+        }
         Ok(Self {
             template: file.template,
             truncation: file.truncation,
+            file: Some(identity),
+            image,
             ..Self::of(file.config.recipe())
         })
     }
 
     fn of(recipe: Result<Recipe, UncachedReason>) -> Self {
         let (template, limits) = Default::default();
-        Self { recipe, template, truncation: None, ranks: Vec::new(), limits, segment_budget: None }
+        Self {
+            recipe,
+            template,
+            truncation: None,
+            ranks: Vec::new(),
+            limits,
+            segment_budget: None,
+            file: None,
+            image: None,
+        }
     }
 
     /// Sets the memory limits. Unless you also set the [segment budget](Self::segment_budget), it comes
@@ -76,6 +114,12 @@ impl TextCacheBuilder {
     /// 0, or anything under 64 KiB, turns them off.
     pub fn segment_budget(self, bytes: usize) -> Self {
         Self { segment_budget: Some(bytes), ..self }
+    }
+
+    /// Starts with the words and merges of an [`Image`], which is copied. It must have been made for the
+    /// same tokenizer, set up in the same way.
+    pub fn image(self, image: impl AsRef<[u8]>) -> Self {
+        Self { image: Some(Aligned::new(image.as_ref())), ..self }
     }
 
     /// Names tokens that the tokenizer takes out of a text wherever they stand, before it splits the
@@ -119,23 +163,35 @@ impl TextCacheBuilder {
         self,
         tokenizer: impl Fn(&str, &mut Vec<I>) -> Result<(), E> + Send + Sync + 'static,
     ) -> Result<TextCache<E, I>, TextCacheError> {
-        let Self { mut recipe, template, truncation, ranks, limits, segment_budget } = self;
+        let Self { mut recipe, template, truncation, ranks, limits, segment_budget, file, image } =
+            self;
         let (limits, segment_budget) = segments::share_out(limits, segment_budget);
         let pool = ScratchPool::new(limits).map_err(TextCacheError::Limits)?;
         if limits.is_off() {
             recipe = Err(UncachedReason::Budget);
         }
+        let probe = Probe { tokenizer: &tokenizer };
+        probe.adds_nothing()?;
+        let ids_of = |text: &str| probe.ids(text).into_iter().flatten().map(Into::into).collect();
+        let fingerprints = Fingerprints {
+            of_file: file.map(Identity::fingerprint),
+            of_tokenizer: file
+                .unwrap_or_else(|| Identity::of_ranks(&ranks))
+                .under("a closure", ids_of),
+        };
+        let image = image.map(|image| image.open_for_either(fingerprints));
+        let image = image.transpose().map_err(TextCacheError::Image)?;
         if let Ok(recipe @ Recipe { unnamed_tokens: true, .. }) = &mut recipe
             && !ranks.is_empty()
+            && !image.as_ref().is_some_and(Image::has_merges)
         {
             recipe.vocabulary =
                 Some(Vocabulary::of_ranks(&ranks).map_err(TextCacheError::Vocabulary)?);
         }
-        let probe = Probe { tokenizer: &tokenizer };
-        probe.adds_nothing()?;
-        let plan = recipe.and_then(|recipe| Plan::new(recipe, |text| probe.ids(text).ok()));
+        let plan = recipe.and_then(|recipe| Plan::new(recipe, image, |text| probe.ids(text).ok()));
         if let Ok(plan) = &plan {
             probe.keeps_everything(truncation)?;
+            probe.agrees_with_image(plan)?;
             probe.agrees_with(plan)?;
         }
         let plan = plan.map(|plan| plan.with_segments(segment_budget));
@@ -143,7 +199,13 @@ impl TextCacheBuilder {
             |ids: &[u32]| ids.iter().map(|&id| I::try_from(id).ok()).collect::<Option<_>>();
         let frame = narrow(&template.before).zip(narrow(&template.after));
         let frame = frame.ok_or(TextCacheError::Vocabulary(crate::MergesError::TooLarge))?;
-        Ok(TextCache(Arc::new(Inner { tokenizer: Box::new(tokenizer), plan, frame, pool })))
+        Ok(TextCache(Arc::new(Inner {
+            tokenizer: Box::new(tokenizer),
+            plan,
+            frame,
+            pool,
+            fingerprints,
+        })))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{error::Error, fmt};
 
-use crate::{MergesError, SizeError};
+use crate::{ImageError, MergesError, SizeError};
 
 /// Why a [`TextCache`](crate::TextCache) could not be made.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub enum TextCacheError {
     Limits(SizeError),
     /// The vocabulary that was given cannot be that of a BPE model.
     Vocabulary(MergesError),
+    /// The image cannot be used.
+    Image(ImageError),
     /// The tokenizer failed on the simplest text. It holds the tokenizer's error, as `Debug` shows it.
     Tokenizer(String),
     /// The tokenizer pads its ids.
@@ -44,6 +46,7 @@ impl fmt::Display for TextCacheError {
             Self::NotTokenizerJson(cause) => write!(f, "this is not a tokenizer.json: {cause}"),
             Self::Limits(error) => error.fmt(f),
             Self::Vocabulary(error) => write!(f, "the vocabulary cannot be used: {error}"),
+            Self::Image(error) => error.fmt(f),
             Self::Tokenizer(error) => write!(f, "the tokenizer failed on a simple text: {error}"),
             Self::Pads { length } => write!(
                 f,

@@ -34,8 +34,9 @@ pub use self::prompt::Framing;
 use self::segments::Segments;
 pub use self::segments::{DEFAULT_SEGMENT_BUDGET, SegmentStats};
 pub use self::stream::{MAX_UNSPLIT_BYTES, ReadError, Stream};
+use crate::image::{Fingerprints, Freezable, Visit};
 use crate::pool::ScratchPool;
-use crate::{Id, PoolStats, Rules};
+use crate::{Id, ImageBuilder, PoolStats, Rules};
 
 /// A tokenizer that gives the same ids sooner. Clones are cheap, and share their caches.
 ///
@@ -70,6 +71,7 @@ struct Inner<E, I: Id> {
     /// The ids of the [`Template`].
     frame: (Vec<I>, Vec<I>),
     pool: ScratchPool<I, Work<I, ()>>,
+    fingerprints: Fingerprints,
 }
 
 /// The tokens that a `tokenizer.json` puts around one text.
@@ -221,6 +223,15 @@ impl<E, I: Id> TextCache<E, I> {
         self.encode_part(part, Before::Text, Some(ids)).map(drop)
     }
 
+    /// Starts on an [`Image`](crate::Image) of this tokenizer.
+    ///
+    /// # Errors
+    /// The reason why it runs uncached, if it does.
+    pub fn image_builder(&self) -> Result<ImageBuilder<'_, I>, UncachedReason> {
+        self.0.plan.as_ref().map_err(UncachedReason::clone)?;
+        Ok(ImageBuilder::new(self, self.0.fingerprints))
+    }
+
     /// Why every text goes straight to the tokenizer, or `None` if texts are cached.
     pub fn uncached_reason(&self) -> Option<&UncachedReason> {
         self.0.plan.as_ref().err()
@@ -290,6 +301,21 @@ impl<E, I: Id> ByParts for TextCache<E, I> {
         // The tokenizer gets an empty `Vec`, so that it cannot touch the ids that `out` has.
         let mut ids = Vec::new();
         tokenizer(text, &mut ids).map(|()| engine::deliver(&ids, out))
+    }
+}
+
+impl<E, I: Id> Freezable<I> for &TextCache<E, I> {
+    fn plan(&self) -> &Plan<I> {
+        self.0.plan.as_ref().expect("`image_builder` has checked")
+    }
+
+    fn ids_of(&self, chunk: &str) -> Option<Vec<I>> {
+        let mut ids = Vec::new();
+        self.encode_continuation_into(chunk, &mut ids).ok().map(|()| ids)
+    }
+
+    fn each_table(&self, visit: Visit<'_>) {
+        self.plan().each_table(&self.0.pool, visit);
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::{error::Error, fmt};
 
-use wordcache_core::{Rules, TextPlan};
+use wordcache_core::{Image, Rules, TextPlan};
 
 use super::added::{self, AddedToken, Pass};
 use super::segments::Segments;
 use super::vocabulary::Vocabulary;
+use crate::image::Aligned;
 
 /// Why a [`TextCache`](crate::TextCache) sends every text straight to its tokenizer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +81,8 @@ pub(crate) struct Plan<I> {
     pub(super) anchor: Option<(char, usize)>,
     /// Whether any added token takes the white space beside it.
     pub(super) strips: bool,
+    /// If it has merges, its rules and tables stand in for those of the recipe.
+    pub(crate) image: Option<Image<Aligned>>,
     /// `None` until the plan has been checked, and if they are turned off.
     segments: Option<Box<Segments<I>>>,
 }
@@ -88,6 +91,7 @@ impl<I: Copy> Plan<I> {
     /// `ids_of` is the tokenizer, and gives `None` where that fails.
     pub(crate) fn new(
         recipe: Recipe,
+        image: Option<Image<Aligned>>,
         mut ids_of: impl FnMut(&str) -> Option<Vec<I>>,
     ) -> Result<Self, UncachedReason> {
         let anchor = recipe.prefix.as_ref().and_then(|prefix| prefix.anchor).map(|anchor| {
@@ -99,6 +103,7 @@ impl<I: Copy> Plan<I> {
             passes: passes.ok_or(UncachedReason::Model)?,
             anchor: anchor.transpose()?,
             strips: recipe.added.iter().any(|token| token.lstrip || token.rstrip),
+            image,
             segments: None,
             recipe,
         })
@@ -114,12 +119,32 @@ impl<I: Copy> Plan<I> {
     }
 
     #[inline]
-    pub(super) fn for_core(&self) -> TextPlan<'_> {
-        let plan = TextPlan::new(&self.recipe.rules);
-        match &self.recipe.vocabulary {
-            Some(vocabulary) => plan.with_cuts(&vocabulary.cuts).with_merges(&vocabulary.merges),
-            None => plan,
+    pub(crate) fn for_core(&self) -> TextPlan<'_> {
+        let own = || {
+            let plan = TextPlan::new(&self.recipe.rules);
+            match &self.recipe.vocabulary {
+                Some(vocabulary) => {
+                    plan.with_cuts(&vocabulary.cuts).with_merges(&vocabulary.merges)
+                }
+                None => plan,
+            }
+        };
+        match &self.image {
+            None => own(),
+            Some(image) if image.has_merges() => TextPlan::from_image(image).unwrap_or_else(own),
+            Some(image) => own().with_words(image),
         }
+    }
+
+    pub(crate) fn has_merges(&self) -> bool {
+        self.recipe.vocabulary.is_some() || self.image.as_ref().is_some_and(Image::has_merges)
+    }
+
+    /// Whether a text could have this as a chunk, once its added tokens are out and its prefix is in.
+    pub(crate) fn may_look_up(&self, chunk: &str) -> bool {
+        let prefix = self.recipe.prefix.as_ref().filter(|prefix| prefix.anchor.is_none());
+        prefix.is_none_or(|prefix| chunk.starts_with(&prefix.unless[..]))
+            && self.passes.iter().all(|pass| pass.find(chunk, 0).is_none())
     }
 
     /// How many chunks a text that goes past the cache counts as.

@@ -2,11 +2,11 @@
 
 use std::fmt::Debug;
 
-use super::asking::GiveUp;
+use super::asking::{Asking, GiveUp};
 use super::engine::Work;
 use super::error::TextCacheError;
 use super::plan::Plan;
-use crate::{Id, WordCache};
+use crate::{Id, Image, ImageError, WordCache};
 
 /// Each has places where some tokenizers join two characters into a token and others never do.
 const TEXTS: &[&str] = &[
@@ -36,6 +36,9 @@ const REPEATS: usize = 4200;
 
 /// The longest truncation in a `tokenizer.json` that is tried. One that is longer is refused.
 const MAX_TRIED: usize = 1 << 20;
+
+/// The words of an image that are tried. They come in the order of their hashes, and so at random.
+const IMAGE_WORDS: usize = 256;
 
 type Tokenizer<'a, I, E> = dyn Fn(&str, &mut Vec<I>) -> Result<(), E> + 'a;
 
@@ -91,6 +94,20 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Checks some of an image's words. Two tokenizers that we have no file for may share a fingerprint.
+    pub(super) fn agrees_with_image(&self, plan: &Plan<I>) -> Result<(), TextCacheError> {
+        let mut asking = Asking::new();
+        for (word, frozen) in plan.image.iter().flat_map(Image::iter).take(IMAGE_WORDS) {
+            let ids = str::from_utf8(word)
+                .ok()
+                .and_then(|word| asking.ids_of(plan.anchor, word, self.tokenizer).ok());
+            if !ids.is_some_and(|ids| ids.iter().map(|&id| id.into()).eq(frozen)) {
+                return Err(TextCacheError::Image(ImageError::OtherTokenizer));
+            }
+        }
+        Ok(())
     }
 
     /// Checks that the plan gives what the tokenizer does.

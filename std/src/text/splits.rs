@@ -50,6 +50,7 @@ impl<I: Copy> Plan<I> {
         if let Some(start) = after(limit.saturating_sub(2 * longest), limit) {
             return Some(start);
         }
+        let first_limit = limit;
         loop {
             let Some(cut) = self.cut_before(text, limit) else { return after(0, limit) };
             let proof = self.proof_of(text, cut);
@@ -63,19 +64,22 @@ impl<I: Copy> Plan<I> {
             } else if let Some(start) = after(proof.start, limit) {
                 return Some(start);
             }
-            limit = proof.start;
+            // Each search may read the text from its start, so the steps back must grow.
+            limit = proof.start.saturating_sub((first_limit - limit) / 2);
         }
     }
 
     /// The bytes that a cut depends on. Groups of digits count from the start of their run, and a token
-    /// may take all the white space beside it.
+    /// may take all of a run of white space that reaches into those bytes.
     fn proof_of(&self, text: &str, cut: usize) -> Range<usize> {
         let (mut before, mut after) = text.split_at(cut);
         if after.starts_with(|first: char| first.is_ascii_digit()) {
             before = before.trim_end_matches(|last: char| last.is_ascii_digit());
         }
         if self.strips {
-            (before, after) = (before.trim_end(), after.trim_start());
+            let end = before.floor_char_boundary(before.len().saturating_sub(BEHIND - 1));
+            let start = after.floor_char_boundary(TextPlan::LOOKAHEAD - 1);
+            (before, after) = (before[..end].trim_end(), after[start..].trim_start());
         }
         before.len().saturating_sub(BEHIND)..text.len() - after.len() + TextPlan::LOOKAHEAD
     }

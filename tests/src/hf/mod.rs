@@ -153,5 +153,17 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
             &mut text::Awkward::new(input.arbitrary()?),
         );
     }
+    if let Ok(mut builder) = ours.image_builder(&json) {
+        if input.ratio(1, 3)? {
+            builder.without_merges();
+        }
+        let image =
+            builder.add_cached_words().add_sample(&texts[9]).build(1 << 20).expect("enough room");
+        let restarted =
+            HfTokenizer::with_image(&json, image, limits(budget)).expect("its own image");
+        texts.iter().for_each(|text| assert_same_ids(&restarted, text, &all_options[0]));
+    } else {
+        assert_ne!(ours.strategy(), wordcache::Strategy::Chunks, "{json}");
+    }
     Ok(ours.stats().words.into())
 }

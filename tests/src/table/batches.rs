@@ -94,7 +94,12 @@ fn run<I: Id>(input: &mut Unstructured<'_>) -> Result<Reach> {
                     assert!(needed > out.len());
                     out = vec![I::zeroed(); needed].into();
                 }
-                Err(error) => end = Err(error),
+                Err(error) => {
+                    if let EncodeError::Model(word) = &error {
+                        assert_eq!(batch.stopped_at().map(|span| &text[span]), Some(&word[..]));
+                    }
+                    end = Err(error);
+                }
             }
             invariants::check(cache);
             reach.note(cache);

@@ -2,6 +2,7 @@
 
 mod batches;
 mod cuts;
+mod image;
 mod invariants;
 mod operations;
 mod text;
@@ -12,6 +13,7 @@ use wordcache_core::{Buffers, Group, Id, RawCache};
 
 pub use self::batches::batches;
 pub use self::cuts::cuts;
+pub use self::image::images;
 pub use self::operations::{collisions, operations};
 pub use self::text::splitter;
 use crate::Reach;

@@ -18,10 +18,10 @@ pub fn splitter(data: &[u8]) -> Reach {
     run(&mut Unstructured::new(data)).expect("exhausted input yields defaults")
 }
 
-struct Vocabulary(BTreeMap<Vec<u8>, u16>);
+pub(super) struct Vocabulary(BTreeMap<Vec<u8>, u16>);
 
 impl Vocabulary {
-    fn arbitrary(input: &mut Unstructured<'_>, text: &str) -> Result<Self> {
+    pub(super) fn arbitrary(input: &mut Unstructured<'_>, text: &str) -> Result<Self> {
         let mut tokens: Vec<Vec<u8>> = (0..=255).map(|byte| vec![byte]).collect();
         let atoms = text.bytes().take(1500).map(|byte| vec![byte]).collect();
         tokens.extend(trained::merges(input, atoms)?.iter().map(|pair| pair.concat()));
@@ -30,6 +30,10 @@ impl Vocabulary {
             if input.arbitrary()? { drop(tokens.remove(a)) } else { tokens.swap(a, b) }
         }
         Ok(Self(tokens.into_iter().zip(0..).collect()))
+    }
+
+    pub(super) fn tokens(&self) -> Vec<Token<'_>> {
+        self.0.iter().map(|(bytes, &id)| Token { bytes, id: id.into() }).collect()
     }
 
     fn merge(&self, word: &[u8]) -> Vec<u16> {
@@ -43,12 +47,12 @@ impl Vocabulary {
         parts.iter().map(|part| self.0[part]).collect()
     }
 
-    fn encode(&self, word: &str) -> Vec<u16> {
+    pub(super) fn encode(&self, word: &str) -> Vec<u16> {
         self.0.get(word.as_bytes()).map_or_else(|| self.merge(word.as_bytes()), |&id| vec![id])
     }
 
     /// What the documentation of `Cuts` asks of its caller.
-    fn uncut(&self, text: &str) -> Vec<char> {
+    pub(super) fn uncut(&self, text: &str) -> Vec<char> {
         let words = self.0.keys().filter_map(|token| str::from_utf8(token).ok());
         let whole = words.filter(|word| self.encode(word) != self.merge(word.as_bytes()));
         let lacks = |c: &char| c.to_string().bytes().any(|byte| !self.0.contains_key(&[byte][..]));
@@ -75,8 +79,7 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
             .collect(),
     );
 
-    let mut tokens: Vec<_> =
-        vocabulary.0.iter().map(|(bytes, &id)| Token { bytes, id: id.into() }).collect();
+    let mut tokens = vocabulary.tokens();
     let buffer = vec![0xA5; Merges::buffer_len(tokens.len(), 512)];
     let merges = Merges::build(buffer, &mut tokens, &mut Ranks).expect("a valid vocabulary");
     let cuts = Cuts::build([0; 4096], vocabulary.0.keys(), vocabulary.uncut(&texts.concat()))

@@ -148,6 +148,8 @@ pub(crate) struct Filter<'a> {
     /// `None` if they are all zero, as for a vocabulary of whole characters.
     edges: Option<&'a [Row]>,
     pairs: &'a [Row],
+    /// The rows of both arrays.
+    rows: usize,
 }
 
 impl<'a> Filter<'a> {
@@ -155,7 +157,26 @@ impl<'a> Filter<'a> {
     pub(super) fn new(body: &'a [u8], has_edges: bool) -> Self {
         let rows = body.as_chunks().0;
         let (edges, pairs) = rows.split_at_checked(edge_rows(rows.len())).sure();
-        Self { edges: has_edges.then_some(edges), pairs }
+        Self { edges: has_edges.then_some(edges), pairs, rows: rows.len() }
+    }
+
+    /// A filter as an image holds it: a row that starts with the flag for edges, and then the body.
+    #[inline]
+    pub(crate) fn read(stored: &'a [u8]) -> Option<Self> {
+        let (first, body): (&Row, _) = stored.split_first_chunk()?;
+        Some(Self::new(body, first[0] != 0))
+    }
+
+    pub(crate) fn stored_len(&self) -> usize {
+        size_of::<Row>() * (1 + self.rows)
+    }
+
+    /// `bytes` are [`stored_len`](Self::stored_len) zeros.
+    pub(crate) fn write(&self, bytes: &mut [u8]) {
+        bytes[0] = self.edges.is_some().into();
+        let (edges, pairs) = bytes.as_chunks_mut().0[1..].split_at_mut(edge_rows(self.rows));
+        pairs.copy_from_slice(self.pairs);
+        self.edges.inspect(|rows| edges.copy_from_slice(rows));
     }
 
     #[cfg_attr(small, inline(never))]

@@ -133,6 +133,7 @@ impl<B: AsRef<[u8]>> fmt::Debug for Cuts<B> {
 
 /// Why there is no [`Cuts`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum CutsError {
     /// The buffer cannot hold a filter.

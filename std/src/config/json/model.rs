@@ -43,6 +43,7 @@ impl<'a> Raw<'a> {
                 byte_fallback: self.byte_fallback == Some(true),
                 ignore_merges: self.ignore_merges == Some(true),
                 has_affixes: affixes.into_iter().flatten().any(|affix| !affix.is_empty()),
+                is_frozen: false,
             }),
             (None | Some("WordPiece" | "WordLevel" | "Unigram"), None) => Model::ByWord,
             _ => Model::Unknown,

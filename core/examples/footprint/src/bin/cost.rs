@@ -7,11 +7,14 @@
 use core::hint::black_box;
 
 use cortex_m::peripheral::{SYST, syst::SystClkSource};
+use firmware::tokenizer::{Unsupported, spans};
+use firmware::{IMAGE, VOCABULARY};
 use semihosting::{println, process};
-use tokenizer::{TEXT, WordTooLong, spans};
-use wordcache_core::{Batch, Cache, IdSink, Lookup, Storage};
+use wordcache_core::{Batch, Cache, IdSink, Lookup, Scratch, Storage, TextPlan};
 
 const MAX_STACK: usize = 1024;
+
+static TEXT: &[u8] = firmware::TEXT.as_bytes();
 
 /// Ticks while `job` runs. It must take under 2^24 of them.
 #[inline(never)]
@@ -71,7 +74,7 @@ impl Extend<u16> for Discard {
 }
 
 /// One id for every four bytes, at next to no cost.
-fn trivial_model(word: &[u8], ids: &mut IdSink<'_, u16>) -> Result<(), WordTooLong> {
+fn trivial_model(word: &[u8], ids: &mut IdSink<'_, u16>) -> Result<(), Unsupported> {
     ids.extend_from_slice(&[0; 16][..word.len().div_ceil(4).min(16)]);
     Ok(())
 }
@@ -80,7 +83,7 @@ fn whole_text(clock: &Clock, cache: &mut Cache<'_, u16>) {
     let mut words = spans(TEXT).peekable();
     let mut uncached = 0;
     while words.peek().is_some() {
-        let model = |span| tokenizer::model(&TEXT[span], &mut Discard).unwrap();
+        let model = |span| VOCABULARY.encode_word(&TEXT[span], &mut Discard).unwrap();
         uncached += clock.count(|| words.by_ref().take(50).for_each(model));
     }
     println!("instructions for {} bytes, uncached: {uncached}", TEXT.len());
@@ -89,12 +92,59 @@ fn whole_text(clock: &Clock, cache: &mut Cache<'_, u16>) {
         while !batch.is_done() {
             cached += clock.count(|| {
                 cache
-                    .encode(&mut batch, &mut [0; 64], |word, ids| tokenizer::model(word, ids))
+                    .encode(&mut batch, &mut [0; 64], |word, ids| VOCABULARY.encode_word(word, ids))
                     .unwrap();
             });
         }
         println!("instructions for {} bytes, {pass} cache: {cached}", TEXT.len());
     }
+}
+
+/// The text as prompts of 30 words, with single spaces between them.
+fn prompts(mut each: impl FnMut(&str)) {
+    let mut words = firmware::TEXT.split_ascii_whitespace().peekable();
+    while words.peek().is_some() {
+        let (mut prompt, mut len) = ([b' '; 400], 0);
+        for word in words.by_ref().take(30) {
+            prompt[len..len + word.len()].copy_from_slice(word.as_bytes());
+            len += word.len() + 1;
+        }
+        each(str::from_utf8(&prompt[..len - 1]).unwrap());
+    }
+}
+
+/// Each prompt is the first after a boot, so all that a boot must set up is counted.
+fn cold_boots(clock: &Clock, memory: &mut [u8], scratch: &mut Scratch) {
+    let (mut count, mut totals) = (0, [0; 4]);
+    prompts(|prompt| {
+        let mut through = |plan: fn() -> TextPlan<'static>, memory: &mut [u8]| {
+            clock.count(|| {
+                let (mut cache, mut out) = (Cache::<u16>::new(memory, 1).unwrap(), [0; 200]);
+                let model = |span, ids: &mut IdSink<'_, u16>| VOCABULARY.encode(&prompt[span], ids);
+                cache.encode_text(&plan(), prompt, scratch, &mut &mut out[..], model).unwrap();
+            })
+        };
+        let frozen = || TextPlan::from_image(&IMAGE).unwrap();
+        let costs = [
+            clock.count(|| VOCABULARY.encode(prompt, &mut Discard).unwrap()),
+            through(frozen, &mut []),
+            through(frozen, memory),
+            through(|| TextPlan::new(&wordcache_core::Rules::GPT2), memory),
+        ];
+        totals.iter_mut().zip(costs).for_each(|(total, cost)| *total += cost);
+        count += 1;
+    });
+    let [bare, alone, both, live] = totals.map(|total| total / count);
+    println!("instructions for 30 words from a cold boot, with the tokenizer alone: {bare}");
+    println!(
+        "  with the image: {alone}, with a cache beside it: {both}, with only that cache: {live}"
+    );
+
+    let found = spans(TEXT).map(|span| &TEXT[span]).filter(|word| IMAGE.get(word).is_some());
+    let (words, total) = found.fold((0, 0), |(words, total), word| {
+        (words + 1, total + clock.count(|| _ = black_box(IMAGE.get(black_box(word)))))
+    });
+    println!("instructions for a hit in the image: {}", total / words);
 }
 
 /// Looks a word up and inserts it if it misses. Returns whether it hit, and the instructions.
@@ -134,6 +184,7 @@ fn single_words(clock: &Clock, cache: &mut Cache<'_, u16>) {
 #[cortex_m_rt::entry]
 fn main() -> ! {
     static mut STORAGE: Storage<8192> = Storage::EMPTY;
+    static mut SCRATCH: Scratch = Scratch::EMPTY;
     let clock = Clock::calibrate(cortex_m::Peripherals::take().unwrap().SYST);
 
     // In a cache this small the deepest calls, those that evict, are sure to run.
@@ -150,6 +201,7 @@ fn main() -> ! {
     println!("bytes of stack, with the cache and the batch on it: {stack}");
     assert!(stack <= MAX_STACK);
 
+    cold_boots(&clock, &mut STORAGE[..4096], SCRATCH);
     let mut cache = Cache::new(STORAGE, 1).unwrap();
     whole_text(&clock, &mut cache);
     single_words(&clock, &mut cache);

@@ -38,7 +38,7 @@ fn link_the_api() {
     // Not measured, but linked to show that it cannot panic either.
     #[cfg(feature = "rest")]
     {
-        use wordcache_core::{Borrowed, Cuts, Merges, Rules, TextPlan};
+        use wordcache_core::{Borrowed, Cuts, Image, Joiner, Merges, Rules, TextPlan};
         type Filter = Cuts<&'static [u8]>;
         type Next<T> = core::iter::FromFn<fn() -> Option<T>>;
         black_box::<fn(&'static mut [u8], Next<&'static [u8]>, Next<char>) -> _>(Cuts::build);
@@ -59,6 +59,25 @@ fn link_the_api() {
         black_box::<fn(&TextPlan<'_>, &str, fn(_))>(|plan, text, visit| {
             plan.chunks(text).for_each(visit)
         });
+        black_box::<fn(&TextPlan<'_>, &str) -> _>(|plan, text| plan.last_cut(text));
+
+        type Frozen = Image<&'static [u8]>;
+        black_box::<fn(_, _) -> _>(Frozen::open);
+        black_box::<fn(&'static Frozen) -> _>(TextPlan::from_image);
+        black_box::<fn(&Frozen, &[u8], fn(u32))>(|image, word, visit| {
+            image
+                .get(word)
+                .into_iter()
+                .flatten()
+                .chain(image.merge(word).into_iter().flatten())
+                .for_each(visit);
+            image.iter().for_each(|(_, ids)| ids.for_each(visit));
+        });
+
+        type Pieces = Joiner<&'static mut [u8]>;
+        type Encode = fn(&str) -> Result<(), ()>;
+        black_box::<fn(_, _, fn(&str) -> Option<usize>, Encode) -> _>(Pieces::push);
+        black_box::<fn(_, Encode) -> _>(Pieces::finish);
         black_box::<fn(&'static Filter, &'static Merges<&[u8]>) -> _>(|cuts, merges| {
             TextPlan::new(&Rules::O200K).with_cuts(cuts).with_merges(merges)
         });

@@ -1,44 +1,18 @@
-//! The file of ids, which is either complete or not there.
+//! An output file, which is either complete or not there.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use same_file::Handle;
 use tempfile::NamedTempFile;
-use wordcache_examples::Source;
+
+use crate::{Source, TokenizerFile};
 
 /// The disk is set to work after each this many bytes, so that little is left to wait for at the end.
 const SYNC_BYTES: u64 = 32 << 20;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Width {
-    #[value(name = "16")]
-    Narrow,
-    #[value(name = "32")]
-    Wide,
-}
-
-impl Width {
-    pub fn bytes_per_id(self) -> u64 {
-        match self {
-            Self::Narrow => 2,
-            Self::Wide => 4,
-        }
-    }
-
-    /// The ids as little-endian integers.
-    pub fn bytes(self, ids: &[u32]) -> Result<Vec<u8>> {
-        Ok(match self {
-            Self::Wide => ids.iter().flat_map(|id| id.to_le_bytes()).collect(),
-            Self::Narrow => match ids.iter().copied().fold(0, u32::max) {
-                ..=0xFFFF => ids.iter().flat_map(|&id| (id as u16).to_le_bytes()).collect(),
-                id => bail!("the id {id} does not fit in 16 bits: use --width 32"),
-            },
-        })
-    }
-}
 
 /// It is written under another name in the same folder, which is removed unless it is finished.
 pub struct Output {
@@ -50,23 +24,33 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn create(path: &Path, inputs: &[Source]) -> Result<Self> {
+    /// Starts on the file at `path`, which must be neither the tokenizer nor one of the inputs.
+    pub fn create(path: &Path, tokenizer: &TokenizerFile, inputs: &[Source]) -> Result<Self> {
         // A link is followed, so that the file it leads to is the one that is replaced.
         let path = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
         ensure!(
             !path.exists() || path.is_file(),
             "{path:?} is not a regular file, so it cannot be the output"
         );
-        let is_output = |input: &Source| matches!(input, Source::File(input) if fs::canonicalize(input).is_ok_and(|input| input == path));
-        ensure!(!inputs.iter().any(is_output), "{path:?} is both an input and the output");
+        let is_at = |input: &Path| fs::canonicalize(input).is_ok_and(|input| input == path);
+        let is_output = |input: &Source| match input {
+            Source::File(input) => is_at(input),
+            Source::Stdin => Handle::from_path(&path)
+                .is_ok_and(|output| Handle::stdin().is_ok_and(|input| input == output)),
+        };
+        ensure!(
+            !is_at(&tokenizer.path) && !inputs.iter().any(is_output),
+            "{path:?} is both an input and the output"
+        );
         // The usual temporary file can be read only by its owner.
         let partial = tempfile::Builder::new()
-            .prefix(".pack-")
+            .prefix(".partial-")
             .make_in(path.parent().unwrap_or(&path), |name| fs::File::create_new(name))
             .with_context(|| format!("cannot create {path:?}"))?;
         Ok(Self { partial, path, len: 0, syncing: None })
     }
 
+    /// Appends these bytes.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.append(bytes).with_context(|| format!("cannot write {:?}", self.path))
     }
