@@ -78,7 +78,7 @@ fn text_that_comes_once_or_twice_is_not_stored_and_hardly_looked_at() {
     assert_eq!([(); 2].map(|()| reused(&cached, &retried)), [0, 0]);
     assert_eq!(cached.segment_stats().entries, 0);
     // It takes notice again once text does repeat.
-    assert_eq!((0..40).map(|_| reused(&cached, &retried)).last(), Some(retried.len()));
+    assert_eq!([(); 40].map(|()| reused(&cached, &retried))[39], retried.len());
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn clear_forgets_the_segments_and_those_of_a_call_in_flight() {
         Ok(())
     });
     let (cached, text) = (cached.unwrap(), prose(1, 9000));
-    assert_eq!((0..6).map(|_| reused(&cached, &text)).last(), Some(text.len()));
+    assert_eq!([(); 6].map(|()| reused(&cached, &text))[5], text.len());
     cached.clear();
     assert_eq!((cached.segment_stats().entries, cached.segment_stats().bytes), (0, 0));
 

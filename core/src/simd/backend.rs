@@ -117,13 +117,21 @@ pub(crate) trait Backend: Copy {
     /// Every class is under 16.
     #[inline(always)]
     fn match_rules(self, sets: &RuleSets, classes: &[Line; 3]) -> u64 {
-        let near = classes.as_flattened().get(LINE - 4..).unwrap_or_default().windows(sets.len());
-        let mut cuts = 0;
-        for (at, near) in near.take(LINE).enumerate() {
-            let allowed = |place: usize| sets[place][usize::from(near[place] % 16)];
+        let (mut cuts, classes) = (0, classes.as_flattened());
+        for at in 0..LINE {
+            let near = classes.get(LINE - 4 + at..).and_then(<[u8]>::first_chunk);
+            let Some(&[a, b, c, d, e, f]) = near else { break };
+            let allowed = |set: &[u8; 16], class: u8| set[usize::from(class % 16)];
             // The two bytes beside a place rule most places out.
-            let rules = allowed(3) & allowed(4);
-            if rules != 0 && rules & allowed(0) & allowed(1) & allowed(2) & allowed(5) != 0 {
+            let rules = allowed(&sets[3], d) & allowed(&sets[4], e);
+            if rules != 0
+                && rules
+                    & allowed(&sets[0], a)
+                    & allowed(&sets[1], b)
+                    & allowed(&sets[2], c)
+                    & allowed(&sets[5], f)
+                    != 0
+            {
                 cuts |= 1 << at;
             }
         }

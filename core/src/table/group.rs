@@ -62,7 +62,7 @@ impl Row {
     #[cfg(small)]
     #[inline(always)]
     pub(crate) fn candidates(&self, tag: u8) -> impl Iterator<Item = usize> {
-        (0..LANES).filter(move |&lane| self.0[lane] == tag)
+        (0..LANES).filter(move |&lane| self.0.get(lane) == Some(&tag))
     }
 
     #[inline]
