@@ -74,6 +74,8 @@ fn text_that_comes_once_or_twice_is_not_stored_and_hardly_looked_at() {
     let cached = build(o200k());
     (0..400).for_each(|n| _ = reused(&cached, &prose(n, 10_000)));
     assert!(cached.segment_stats().misses < 1500, "{:?}", cached.segment_stats());
+    (0..400).for_each(|n| _ = reused(&cached, &prose(n, 10_000)[777..]));
+    assert!(cached.segment_stats().misses < 3000, "{:?}", cached.segment_stats());
     let retried = prose(999, 10_000);
     assert_eq!([(); 2].map(|()| reused(&cached, &retried)), [0, 0]);
     assert_eq!(cached.segment_stats().entries, 0);

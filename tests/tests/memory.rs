@@ -110,7 +110,7 @@ fn segments_stay_within_a_total_that_the_user_set() {
     }
     let stats = cached.segment_stats();
     assert!(
-        stats.evictions > 500 && (segments / 10 * 9..segments).contains(&stats.bytes),
+        stats.evictions > 200 && (segments / 10 * 9..segments).contains(&stats.bytes),
         "{stats:?}"
     );
     drop(cached);

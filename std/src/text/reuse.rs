@@ -47,10 +47,11 @@ impl<I: Id> Run<'_, I> {
             // A text that is only sent twice, as in a retry, would not repay its store. A block after
             // one that hit is most likely the last turns of a chat, which will come again.
             let sightings = segments.sight(key);
-            if sort == Sort::Passage {
-                self.own.interest.note(len, sightings > 1);
-            } else if sightings == 1 && self.own.interest.is_resting() {
-                break;
+            match (sort, sightings) {
+                (Sort::Passage, 1) => self.own.interest.lose(len),
+                (Sort::Passage, 3) => self.own.interest.gain(len),
+                (Sort::Block(_), 1) if self.own.interest.is_resting() => break,
+                _ => {}
             }
             if sightings + u32::from(has_hit && sort != Sort::Passage) >= 3
                 && segments.has_room_for(key)
@@ -73,7 +74,7 @@ impl<I: Id> Run<'_, I> {
         })?;
         self.tally.hits += 1;
         self.tally.reused_bytes += len as u64;
-        self.own.interest.note(len, true);
+        self.own.interest.gain(len);
         Some(len)
     }
 

@@ -27,17 +27,20 @@ impl Sightings {
     }
 }
 
-/// After this many bytes in which no segment had been seen before, a thread looks only now and then.
+/// After this many bytes of new segments, a thread looks only now and then.
 const PATIENCE: usize = 256 << 10;
 
 /// It then looks at this many bytes in a row, and passes over [`PASSED`] times as many.
 const LOOKED: usize = 8 << 10;
-const PASSED: usize = 7;
+const PASSED: usize = 15;
+
+/// Each byte that is reused pays for looking at this many that are not.
+const EARNED: usize = 8;
 
 /// One thread's record of whether looking for segments has been of use.
 #[derive(Default)]
 pub(crate) struct Interest {
-    /// The bytes of new segments since the last one that repeated.
+    /// The bytes of new segments that no reuse has paid for.
     fruitless: usize,
     /// The bytes to pass over before looking again.
     resting: usize,
@@ -57,12 +60,18 @@ impl Interest {
         bytes
     }
 
+    /// Notes a segment that was seen for the first time.
     #[inline]
-    pub(crate) fn note(&mut self, bytes: usize, repeats: bool) {
-        (self.fruitless, self.resting) =
-            if repeats { (0, 0) } else { (self.fruitless + bytes, self.resting) };
+    pub(crate) fn lose(&mut self, bytes: usize) {
+        self.fruitless += bytes;
         if self.fruitless >= PATIENCE + LOOKED {
             (self.fruitless, self.resting) = (PATIENCE, PASSED * (self.fruitless - PATIENCE));
         }
+    }
+
+    /// Notes a segment that hit, or is worth storing.
+    #[inline]
+    pub(crate) fn gain(&mut self, bytes: usize) {
+        (self.fruitless, self.resting) = (self.fruitless.saturating_sub(EARNED * bytes), 0);
     }
 }
