@@ -90,3 +90,11 @@ pub use text::{Joiner, Scratch, StreamError, TextPlan};
 pub mod rules {
     pub use crate::split::{Bytes, Pattern, Rule, Words, is_long_settled};
 }
+
+/// Runs an `#[inline(always)]` closure, compiled for the widest vectors that this CPU has. It lets the
+/// crate `wordcache` use them with no unsafe code. Not a stable API.
+#[doc(hidden)]
+#[inline(always)]
+pub fn in_widest_vectors<R>(run: impl FnOnce() -> R) -> R {
+    simd::dispatch!(simd::Cpu::detect(), |_backend| run())
+}

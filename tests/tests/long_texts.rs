@@ -70,17 +70,25 @@ fn a_shared_passage_is_reused_wherever_it_stands_and_on_any_thread() {
 }
 
 #[test]
-fn text_that_comes_once_or_twice_is_not_stored_and_hardly_looked_at() {
+fn a_short_passage_is_reused_amid_much_new_text() {
+    let (cached, passage) = (build(o200k()), prose(1, 6000));
+    (100..200).for_each(|n| _ = reused(&cached, &prose(n, 10_000)));
+    let prompt =
+        |n: u64| format!("{}{passage}{}", prose(10 + n, 28_000 + n as usize), prose(30 + n, 9000));
+    let reused: Vec<usize> = (0..12).map(|n| reused(&cached, &prompt(n))).collect();
+    assert!(reused[6..].iter().all(|&bytes| bytes > 2500), "{reused:?}");
+}
+
+#[test]
+fn text_that_comes_once_or_twice_is_not_stored_and_hardly_looked_for() {
     let cached = build(o200k());
     (0..400).for_each(|n| _ = reused(&cached, &prose(n, 10_000)));
-    assert!(cached.segment_stats().misses < 1500, "{:?}", cached.segment_stats());
     (0..400).for_each(|n| _ = reused(&cached, &prose(n, 10_000)[777..]));
-    assert!(cached.segment_stats().misses < 3000, "{:?}", cached.segment_stats());
+    assert!(cached.segment_stats().misses < 900, "{:?}", cached.segment_stats());
     let retried = prose(999, 10_000);
     assert_eq!([(); 2].map(|()| reused(&cached, &retried)), [0, 0]);
     assert_eq!(cached.segment_stats().entries, 0);
-    // It takes notice again once text does repeat.
-    assert_eq!([(); 40].map(|()| reused(&cached, &retried))[39], retried.len());
+    assert!([(); 6].map(|()| reused(&cached, &retried))[5] > 9900);
 }
 
 #[test]

@@ -99,3 +99,17 @@ pub(crate) fn prefetch<T>(_address: *const T) {
     #[cfg(x86)]
     x86::prefetch(_address);
 }
+
+/// Makes the compiler align the stack frame of the calling function to a cache line.
+///
+/// It otherwise spills wide vectors at any multiple of 16 bytes. Reading such a spill straight back
+/// stalls the CPU, which made the splitter twice as slow in every other process.
+#[inline(always)]
+pub(crate) fn align_stack() {
+    #[cfg(x86)]
+    {
+        #[repr(align(64))]
+        struct Aligned(#[expect(dead_code, reason = "only its address matters")] u8);
+        core::hint::black_box(&mut Aligned(0));
+    }
+}

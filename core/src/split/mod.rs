@@ -47,6 +47,7 @@ pub(crate) fn chunk_ends(
     (text, start): (&[u8], Start),
     ends: &mut [u32],
 ) -> usize {
+    crate::simd::align_stack();
     let mut line = backend.padded_line(text);
     let mut classes = [[rules.classes[0]; LINE], backend.classify(rules.classes, &line)];
     let (mut unspaced, mut at, mut count) = (Unspaced::new(rules.words, filter, start), 0, 0);

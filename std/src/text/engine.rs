@@ -6,7 +6,7 @@ use super::asking::{Asking, GiveUp};
 use super::parts::Before;
 use super::plan::Plan;
 use super::run::Run;
-use super::segments::{Interest, MIN_TEXT};
+use super::segments::MIN_TEXT;
 use super::throttle::Throttle;
 use crate::pool::ScratchPool;
 use crate::{Id, WordCache};
@@ -25,15 +25,14 @@ pub(crate) struct Work<I, T> {
 pub(super) struct Own<I> {
     pub(super) scratch: Box<Scratch>,
     pub(super) throttle: Throttle,
-    pub(super) interest: Interest,
     pub(super) prefixed: String,
     pub(super) asking: Asking<I>,
 }
 
 impl<I, T: Default> Default for Work<I, T> {
     fn default() -> Self {
-        let (scratch, throttle, interest, prefixed) = Default::default();
-        let own = Own { scratch, throttle, interest, prefixed, asking: Asking::new() };
+        let (scratch, throttle, prefixed) = Default::default();
+        let own = Own { scratch, throttle, prefixed, asking: Asking::new() };
         Self { own, counting: Vec::new(), tokenizer: T::default() }
     }
 }

@@ -25,14 +25,22 @@ const TEXTS: &[&str] = &[
     "a<s>b </s> <unk> <pad> <mask> [CLS] [SEP]c [INST] <think>d</think> <tool_call> <｜User｜>",
 ];
 
-/// Byte-level BPE has an id for nearly every byte of this. Other models have few for it.
-const RARE: &str = " a b c \u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}";
+/// Texts that are repeated to find truncation, each with the fewest ids that make it fit for that, and
+/// the length that it tries. They are chosen to take the least time for each id.
+///
+/// BPE has an id for nearly every byte of the first two. Other models have few for them.
+const DENSE: [(&str, usize, usize); 3] = [
+    (
+        " \x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",
+        17,
+        1 << 17,
+    ),
+    (" a b c \u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}\u{10FFFD}", 17, 1 << 17),
+    (" qzqjqvqx", 5, 1 << 14),
+];
 
-/// Any model has at least four ids for this, and is quick to find them.
-const SHORT: &str = " a b c d";
-
-/// So many of [`RARE`] give over 131,072 ids with BPE, and so many of [`SHORT`] over 16,384.
-const REPEATS: usize = 4200;
+/// Any model has at least four ids for this.
+const SHORT: (&str, usize, usize) = (" a b c d", 0, 1 << 14);
 
 /// The longest truncation in a `tokenizer.json` that is tried. One that is longer is refused.
 const MAX_TRIED: usize = 1 << 20;
@@ -70,7 +78,8 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
 
     /// Checks that a long text keeps all its ids. `suspected` is a limit that the file has.
     pub(super) fn keeps_everything(&self, suspected: Option<usize>) -> Result<(), TextCacheError> {
-        let dense = if self.ids(RARE).is_ok_and(|ids| ids.len() > 16) { RARE } else { SHORT };
+        let fits = |&(text, fewest, _): &_| self.ids(text).is_ok_and(|ids| ids.len() >= fewest);
+        let (dense, _, tried) = DENSE.into_iter().find(fits).unwrap_or(SHORT);
         let count = |repeats: usize| self.ids(&dense.repeat(repeats)).map(|ids| ids.len());
         // It may have no way to encode that text, or refuse one so long. Neither loses ids.
         let (Ok(one), Ok(two)) = (count(1), count(2)) else { return Ok(()) };
@@ -78,7 +87,7 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
             return Err(TextCacheError::Truncates { length });
         }
         let each = two.saturating_sub(one);
-        let repeats = REPEATS.max(suspected.unwrap_or(0) / each.max(1) + 2);
+        let repeats = tried.max(suspected.unwrap_or(0)) / each.max(1) + 2;
         match count(repeats) {
             Ok(length)
                 if length < one + (repeats - 1) * each.max(1)

@@ -9,7 +9,7 @@ use super::asking::GiveUp;
 use super::engine::Own;
 use super::parts::Before;
 use super::plan::Plan;
-use super::segments::{Segments, Sort, Tally};
+use super::segments::{Segments, Tally};
 use super::splits::first_part;
 use crate::store::Permit;
 use crate::{EncodeError, Id, Lookup, WordCache};
@@ -59,7 +59,7 @@ impl<'a, I: Id> Run<'a, I> {
     #[inline]
     pub(super) fn encode(mut self, text: &str, before: Before) -> Result<Done, GiveUp> {
         match self.segments {
-            Some(segments) => self.reuse(segments, Sort::Block(before), text)?,
+            Some(segments) => self.by_blocks(segments, text, before)?,
             None => self.between_tokens(&self.plan.passes, text, before)?,
         }
         if let Some((segments, _)) =
@@ -152,7 +152,7 @@ impl<'a, I: Id> Run<'a, I> {
     #[inline]
     fn prefixed(&mut self, text: &str) -> Result<(), GiveUp> {
         match self.segments {
-            Some(segments) => self.reuse(segments, Sort::Passage, text),
+            Some(segments) => self.by_passages(segments, text),
             None => self.by_chunks(text),
         }
     }

@@ -7,7 +7,7 @@
 
 /// The least and most bytes from the start of a segment to its mark.
 pub(super) const SHORTEST: usize = 256;
-pub(super) const LONGEST: usize = 16 << 10;
+const LONGEST: usize = 16 << 10;
 
 /// About one place in this many is a mark. Closer marks lose less at the ends of a shared passage,
 /// but each segment costs a lookup.
@@ -21,33 +21,46 @@ const SPAN: usize = 8;
 
 type Block = [u8; BLOCK + SPAN];
 
-/// 16-bit multiplies and signed comparisons are what every vector unit has.
+/// A hash below this makes a mark.
+const LOW: i16 = i16::MIN + i16::MAX / (SPACING / 2);
+
+/// Whether the place `2 * pair + odd` is a mark. 16-bit multiplies and signed comparisons are what every
+/// vector unit has.
 #[inline(always)]
-fn is_mark(pairs: [[u8; 2]; 3]) -> bool {
-    let [a, b, c] = pairs.map(i16::from_le_bytes);
-    let hash =
-        (a.wrapping_mul(0x6F4B) ^ b).wrapping_add(c.wrapping_mul(0x2D95)).wrapping_mul(0x4E37);
-    hash < i16::MIN + i16::MAX / (SPACING / 2)
+fn is_mark(block: &Block, pair: usize, odd: usize) -> bool {
+    let at = |from: usize| i16::from_le_bytes(block[odd + from..].as_chunks().0[pair]);
+    let mixed = (at(0).wrapping_mul(0x6F4B) ^ at(3)).wrapping_add(at(6).wrapping_mul(0x2D95));
+    mixed.wrapping_mul(0x4E37) < LOW
 }
 
-/// Whether each of the places `first`, `first + 2` and so on is a mark.
+/// These loops have no early exit and no adapters, either of which would keep them out of vectors.
 #[inline(always)]
-fn every_other(block: &Block, first: usize) -> impl Iterator<Item = bool> {
-    let pairs = |from: usize| block[first + from..][..BLOCK].as_chunks().0;
-    let (a, b, c) = (pairs(0), pairs(3), pairs(6));
-    (0..BLOCK / 2).map(|at| is_mark([a[at], b[at], c[at]]))
+fn first_in(block: &Block) -> Option<usize> {
+    let mut any = false;
+    for pair in 0..BLOCK / 2 {
+        any |= is_mark(block, pair, 0) | is_mark(block, pair, 1);
+    }
+    if !any {
+        return None;
+    }
+    let mut flags = [0u16; BLOCK / 2];
+    for (pair, flags) in flags.iter_mut().enumerate() {
+        *flags = u16::from(is_mark(block, pair, 0)) | u16::from(is_mark(block, pair, 1)) << 8;
+    }
+    memchr::memchr(1, flags.map(u16::to_le_bytes).as_flattened())
 }
 
 /// Where the first segment of `text` has its mark. `None` if the text ends first.
 pub(super) fn first(text: &[u8]) -> Option<usize> {
-    for start in (SHORTEST..LONGEST).step_by(BLOCK) {
-        let block = text.get(start..)?.first_chunk()?;
-        let any = |first| every_other(block, first).fold(false, |any, mark| any | mark);
-        if any(0) | any(1) {
-            let place =
-                |first| every_other(block, first).position(|mark| mark).map(|at| 2 * at + first);
-            return [place(0), place(1)].into_iter().flatten().min().map(|at| start + at);
-        }
-    }
-    Some(LONGEST)
+    wordcache_core::in_widest_vectors(
+        #[inline(always)]
+        || {
+            for start in (SHORTEST..LONGEST).step_by(BLOCK) {
+                if let Some(at) = first_in(text.get(start..)?.first_chunk()?) {
+                    return Some(start + at);
+                }
+            }
+            Some(LONGEST)
+        },
+    )
 }

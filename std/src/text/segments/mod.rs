@@ -9,7 +9,7 @@ mod sightings;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub(super) use self::sightings::Interest;
+pub(super) use self::sightings::Seen;
 use self::sightings::Sightings;
 use super::parts::Before;
 use crate::PoolConfig;
@@ -32,6 +32,9 @@ const BLOCK: usize = 4 << 10;
 
 /// A block's hash covers only this many bytes at its end, so that a hit reads it just once, to compare.
 const HASHED: usize = 128;
+
+/// So many marks are found before any is counted, so that the counts wait for memory together.
+const AHEAD: usize = 16;
 
 /// The [`Sightings`] get one byte in this many of the budget. They then cover four times the text that
 /// the rest can hold.
@@ -120,6 +123,7 @@ pub(super) struct Tally {
 pub(crate) struct Segments<I> {
     store: Store<Segment<I>>,
     hasher: FullHasher,
+    mark_hasher: ahash::RandomState,
     sightings: Sightings,
     /// The sum of each field of [`Tally`], and then the number of calls.
     totals: Padded<[AtomicU64; 4]>,
@@ -137,6 +141,7 @@ impl<I: Copy> Segments<I> {
             Box::new(Self {
                 store: Store::new(limits, thread::cores()),
                 hasher: FullHasher::new(),
+                mark_hasher: ahash::RandomState::new(),
                 sightings: Sightings::new(sightings),
                 totals: Padded::default(),
                 #[cfg(feature = "metrics")]
@@ -145,17 +150,18 @@ impl<I: Copy> Segments<I> {
         })
     }
 
-    /// The key of the first segment of `text`, unless the text is too short to have one.
+    /// The key of the first block of `text`, unless the text is too short to have one.
     #[inline]
-    pub(super) fn key<'a>(&self, sort: Sort, text: &'a str) -> Option<Key<'a>> {
-        let (end, hashed) = match sort {
-            Sort::Block(_) => (Some((text.len() > BLOCK).then_some(BLOCK)?), HASHED),
-            Sort::Passage if text.len() < marks::SHORTEST / 4 => return None,
-            Sort::Passage => (marks::first(text.as_bytes()), usize::MAX),
-        };
-        let text = end.map_or(text, |end| &text[..text.floor_char_boundary(end)]);
-        let hash = self.hasher.hash(&text.as_bytes()[text.len().saturating_sub(hashed)..]);
-        Some(Key { text, sort, is_last: end.is_none(), hash })
+    pub(super) fn block<'a>(&self, sort: Sort, text: &'a str) -> Option<Key<'a>> {
+        let text = &text[..(text.len() > BLOCK).then(|| text.floor_char_boundary(BLOCK))?];
+        let hash = self.hasher.hash(&text.as_bytes()[text.len() - HASHED..]);
+        Some(Key { text, sort, is_last: false, hash })
+    }
+
+    /// The key of a passage, from its start to its mark.
+    #[inline]
+    pub(super) fn passage<'a>(&self, text: &'a str, is_last: bool) -> Key<'a> {
+        Key { text, sort: Sort::Passage, is_last, hash: self.hasher.hash(text.as_bytes()) }
     }
 
     /// If the segment is stored, gives its ids to `take` and returns its length.
@@ -166,15 +172,53 @@ impl<I: Copy> Segments<I> {
         })
     }
 
-    /// Counts a sighting of a segment that is not stored, and returns how many there have been, up to 3.
-    pub(super) fn sight(&self, key: Key<'_>) -> u32 {
+    /// Counts a sighting of a segment that is not stored.
+    pub(super) fn sight(&self, key: Key<'_>) -> Seen {
         self.sightings.count(key.hash)
     }
 
-    /// Whether a segment may be stored. Many blocks can share a hash, and a lookup would compare them
-    /// all, so only the first is. The others are left to be stored as passages.
+    /// Counts a sighting of a new block after this one. There is one in a chat, but one for each request
+    /// after a shared system prompt.
+    pub(super) fn sight_sequel(&self, key: Key<'_>) -> Seen {
+        self.sightings.count(!key.hash)
+    }
+
+    /// Where each passage of `text` has its mark, and how often that has been seen. The end of the text
+    /// serves as the last mark, unless it comes too soon after another.
+    #[inline]
+    pub(super) fn marks(&self, text: &str) -> impl Iterator<Item = (usize, Seen)> {
+        let (mut ends, mut hashes, mut seen) = ([0; AHEAD], [0; AHEAD], [Seen::Once; AHEAD]);
+        let (mut last, mut waiting) = (0, 0..0);
+        std::iter::from_fn(move || {
+            if waiting.is_empty() {
+                waiting = 0..0;
+                while waiting.end < AHEAD && text.len() - last >= marks::SHORTEST / 4 {
+                    let rest = &text[last..];
+                    let len = marks::first(rest.as_bytes());
+                    let len = len.map_or(rest.len(), |len| rest.floor_char_boundary(len));
+                    let before =
+                        rest.as_bytes()[..len].last_chunk().copied().map(u128::from_le_bytes);
+                    // A mark is known by the 16 bytes before it, and by its distance from the last.
+                    last += len;
+                    ends[waiting.end] = last;
+                    hashes[waiting.end] = self.mark_hasher.hash_one((before.unwrap_or(0), len));
+                    waiting.end += 1;
+                }
+                self.sightings.count_all(&hashes[..waiting.end], &mut seen);
+            }
+            waiting.next().map(|mark| (ends[mark], seen[mark]))
+        })
+    }
+
+    /// Notes that a block has no split point, which takes a search through all of it to find out.
+    pub(super) fn bar(&self, key: Key<'_>) {
+        self.sightings.bar(key.hash);
+    }
+
+    /// Whether a block may be stored. Many can share a hash, and a lookup would compare them all, so only
+    /// the first is. The others are left to be stored as passages.
     pub(super) fn has_room_for(&self, key: Key<'_>) -> bool {
-        key.sort == Sort::Passage || !self.store.contains(key.hash, |_| true)
+        !self.store.contains(key.hash, |_| true)
     }
 
     pub(super) fn permit(&self) -> Permit {
@@ -214,6 +258,7 @@ impl<I> Segments<I> {
 
     pub(crate) fn clear(&self) {
         self.store.clear();
+        self.sightings.clear();
         #[cfg(feature = "metrics")]
         self.flush_metrics();
     }
