@@ -1,11 +1,9 @@
 //! Rows for growing chats, and for what their segment cache costs on other text.
 
-use std::thread;
-
 use anyhow::{Result, ensure};
 use wordcache::HfTokenizer;
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
-use wordcache_benches::race::{ROUNDS, Rounds, Sink, checksum, seconds};
+use wordcache_benches::race::{ROUNDS, Rounds, Sink, checksum, on_threads, seconds};
 use wordcache_benches::tokenizers::{load, ours};
 
 use crate::board::Board;
@@ -114,19 +112,13 @@ fn two_threads(board: &mut Board, Text { name, content }: &Text) -> Result<()> {
         (Chats::new(content, "<|endoftext|>\n"), HfTokenizer::new(data::tokenizer("gpt2")?));
     let time = |threads: usize| {
         adapter.clear();
-        seconds(|_| {
-            thread::scope(|scope| {
-                for share in chats.0.chunks(chats.0.len().div_ceil(threads)) {
-                    let adapter = adapter.clone();
-                    scope.spawn(|| {
-                        let mut encode = ours(adapter);
-                        Chats::requests(share)
-                            .iter()
-                            .for_each(|request| encode(request, &mut Sink::default()));
-                    });
-                }
-            });
-        })
+        let shares: Vec<_> =
+            chats.0.chunks(chats.0.len().div_ceil(threads)).map(Chats::requests).collect();
+        let replay = |share: usize| {
+            let mut encode = ours(adapter.clone());
+            shares[share].iter().for_each(|request| encode(request, &mut Sink::default()));
+        };
+        seconds(|_| on_threads(shares.len(), replay))
     };
     let rounds = Rounds((0..ROUNDS).map(|_| vec![time(1), time(2)]).collect());
     board.row(series, name, rounds.median(|times| times[0] / times[1]), AtLeast(1.8));

@@ -1,11 +1,9 @@
 //! Rows for whole tokenizers: text in, ids out.
 
-use std::thread;
-
 use anyhow::{Result, ensure};
 use wordcache::HfTokenizer;
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
-use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, Sink, checksum, seconds};
+use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, Sink, checksum, on_threads, seconds};
 use wordcache_benches::tokenizers::{load, ours, without_segments};
 
 use crate::board::Board;
@@ -180,7 +178,7 @@ fn two_threads(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()>
     }
     let text = data::mixture(texts, 2_000_000);
     let (adapter, documents) = (without_segments(tokenizer)?, documents(&text, DOCUMENT));
-    let work = &|| {
+    let work = &|_| {
         let mut encode = ours(adapter.clone());
         documents
             .iter()
@@ -188,18 +186,7 @@ fn two_threads(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()>
             .take(ROUNDS * documents.len())
             .for_each(|document| encode(document, &mut Sink::default()));
     };
-    // Joined one by one, so that each thread has left its warm cache to the next.
-    let on = |threads| -> Pass<'_> {
-        Box::new(move |_| {
-            thread::scope(|scope| {
-                (0..threads)
-                    .map(|_| scope.spawn(work))
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|thread| thread.join().expect("no panics"))
-            })
-        })
-    };
+    let on = |threads| -> Pass<'_> { Box::new(move |_| on_threads(threads, work)) };
     let ratio = Rounds::warm(&mut [on(1), on(2)]).median(|times| 2.0 * times[0] / times[1]);
     board.row("e2e/two-threads-over-one", tokenizer, ratio, AtLeast(1.8));
     Ok(())

@@ -1,6 +1,7 @@
 //! Timing contenders against each other.
 
 use std::hint::black_box;
+use std::thread;
 use std::time::Instant;
 
 /// Paired runs behind each figure. It is even, so that two contenders go first equally often.
@@ -45,6 +46,17 @@ pub fn seconds(pass: impl FnOnce(&mut Sink)) -> f64 {
     let start = Instant::now();
     pass(&mut Sink::default());
     start.elapsed().as_secs_f64()
+}
+
+/// Runs `work` on each of some threads, this one among them, and gives it the thread's number.
+pub fn on_threads(count: usize, work: impl Fn(usize) + Sync) {
+    thread::scope(|scope| {
+        let work = &work;
+        let others: Vec<_> = (1..count).map(|number| scope.spawn(move || work(number))).collect();
+        work(0);
+        // Joined by hand, so that each has left its warm cache to the next thread that starts.
+        others.into_iter().for_each(|thread| thread.join().expect("no panics"));
+    });
 }
 
 /// The times of several contenders, who took turns in every round.

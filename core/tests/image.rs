@@ -91,7 +91,7 @@ fn a_stored_image_encodes_alone_and_beside_a_live_table() {
     let expected = [1001, 259, 257, 104, 261, 262, 0xE6, 0x96, 0x87, 1001, 1002, 1002];
     assert_eq!(encode::<u16>(&AT_BUILD_TIME, &mut [], text), expected);
     assert_eq!(encode::<u32>(&AT_BUILD_TIME, &mut [0; 2048], text), expected.map(u32::from));
-    assert!(AT_BUILD_TIME.merge(b" the").unwrap().eq([259]));
+    assert!(AT_BUILD_TIME.merge(b" the", &mut [0; 12]).unwrap().eq([259]));
 }
 
 #[test]
@@ -137,4 +137,29 @@ fn every_cut_off_or_changed_image_gets_a_named_error() {
     assert_eq!(open(&[b"wci2", &whole[4..]].concat()), Some(ImageError::UnknownFormat));
     assert_eq!(open(b"{\"model\": {}}"), Some(ImageError::NotAnImage));
     assert_eq!(Image::open(whole, Fingerprint([0; 16])).err(), Some(ImageError::OtherTokenizer));
+}
+
+#[test]
+fn a_word_of_any_length_is_merged_unless_a_token_is_too_long() {
+    let text = [b'a'; 1 << 20];
+    for longest in [8, 9] {
+        let mut tokens: Vec<_> =
+            (0..=longest).map(|id| Token { bytes: &text[..1 << id], id }).collect();
+        let merges =
+            Merges::build(vec![0; Merges::buffer_len(10, 10)], &mut tokens, &mut Ranks).unwrap();
+        let parts =
+            ImageParts::new(OURS).with_plan(TextPlan::new(&Rules::GPT2).with_merges(&merges));
+        let mut buffer = vec![0; parts.min_len()];
+        let image = Image::open(parts.build(&mut buffer, [("", []); 0]).unwrap(), OURS).unwrap();
+        let ids = |len: usize, room: usize| {
+            image.merge(&text[..len], &mut vec![7; room]).map(Iterator::collect::<Vec<_>>)
+        };
+        assert_eq!(
+            [ids(0, 0), ids(1, 3), ids(49, 147)],
+            [vec![], vec![0], vec![5, 4, 0]].map(Some)
+        );
+        assert_eq!(ids(49, 146), None);
+        let expected = [vec![8; 4095], vec![7, 6, 5, 4, 3, 2, 1, 0]].concat();
+        assert_eq!(ids(text.len() - 1, 3 << 20), (longest == 8).then_some(expected));
+    }
 }

@@ -88,9 +88,20 @@ impl<B: AsRef<[u8]>> Image<B> {
     }
 
     /// The ids that the image's merges give for `word`, which must be one word of the tokenizer's
-    /// pattern. `None` if there are no merges, or they [leave the word to your model](crate::Merges).
-    pub fn merge(&self, word: &[u8]) -> Option<impl ExactSizeIterator<Item = u32> + use<'_, B>> {
-        self.merges()?.0.merge_one(word)
+    /// pattern. With this, a model for [`encode_text`](crate::RawCache::encode_text) need only split.
+    ///
+    /// The word may have any length, and takes time n log n. `scratch` needs three numbers for each of
+    /// its bytes, and their values do not matter.
+    ///
+    /// `None` if `scratch` is too short, if there are no merges, or if they are not sure to give your
+    /// model's ids: the word has a byte with no token, or may be a token that merging would not make, or
+    /// is over 64 bytes while some token is over 256.
+    pub fn merge<'s>(
+        &self,
+        word: &[u8],
+        scratch: &'s mut [u64],
+    ) -> Option<impl Iterator<Item = u32> + use<'_, 's, B>> {
+        self.merges()?.0.ids_of(word, scratch)
     }
 
     #[inline]

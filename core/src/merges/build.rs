@@ -6,10 +6,14 @@
 //! Going from short tokens to long ones, the table so far has every merge that this needs.
 
 use super::jobs::{Jobs, MAX_WORD, Ticket};
+use super::single::SCRATCH_PER_BYTE;
 use super::table::{CHARACTER, NO_ID, Writer};
 use super::{MergesError, Token};
 use crate::simd::{Cpu, dispatch};
 use crate::split::decode;
+
+/// A longer token is left out. The table then takes no word that is too long for a job.
+const MAX_TOKEN: usize = 256;
 
 /// A BPE model other than its tokens. It has no dropout, and no word prefix or suffix such as `##`.
 pub trait BpeModel {
@@ -23,7 +27,7 @@ pub trait BpeModel {
         None
     }
 
-    /// Is told of each token that merging does not make, or that is over 64 bytes. Says whether the
+    /// Is told of each token that merging does not make, or that is over 256 bytes. Says whether the
     /// model may still give that token for a word of just those bytes, as `ignore_merges` does.
     fn gives_whole(&mut self, token: &Token<'_>) -> bool;
 }
@@ -70,10 +74,13 @@ pub(super) fn fill(
             jobs.run(backend, &view);
         });
         for (token, &ticket) in rest.iter().zip(&tickets).take(count.max(1)) {
-            let mut parts = jobs.get(ticket).take(if count > 0 { 3 } else { 0 });
-            let merge = match (parts.next(), parts.next(), parts.next()) {
-                (Some(_), None, _) => continue,
-                (Some((_, left)), Some((split, right)), None) => {
+            let parts = match count {
+                0 => parts_of_long(table, token.bytes),
+                _ => first_three(jobs.get(ticket)),
+            };
+            let merge = match parts {
+                [Some(_), None, _] => continue,
+                [Some((_, left)), Some((split, right)), None] => {
                     model.rank(token, split).map(|rank| (left, right, rank))
                 }
                 _ => None,
@@ -84,17 +91,31 @@ pub(super) fn fill(
                 table.insert(left, right, symbol);
                 let this = symbol.wrapping_sub(token.id);
                 in_order &= *offset.get_or_insert(this) == this;
-            } else if model.gives_whole(token) && len <= MAX_WORD {
-                // A longer word is declined anyway, as no cut falls within a token.
+            } else if model.gives_whole(token) && len <= MAX_TOKEN {
                 table.except(token.bytes);
             }
         }
+        table.layout.has_long_tokens &= len <= MAX_TOKEN;
         rest = rest.get(count.max(1)..).unwrap_or_default();
     }
     if let Some(offset) = offset.filter(|_| in_order) {
         table.layout.in_order = (first_rank, offset);
     }
     Ok(())
+}
+
+/// The first three symbols of a token, each with the byte where it starts.
+type Parts = [Option<(usize, u32)>; 3];
+
+fn first_three(mut symbols: impl Iterator<Item = (usize, u32)>) -> Parts {
+    core::array::from_fn(|_| symbols.next())
+}
+
+/// Not inlined, so that only a vocabulary with such tokens needs the stack for it.
+#[inline(never)]
+fn parts_of_long(table: &Writer<'_>, token: &[u8]) -> Parts {
+    let mut scratch = [0; SCRATCH_PER_BYTE * MAX_TOKEN];
+    table.view().symbols_of(token, &mut scratch).map_or([None; 3], first_three)
 }
 
 /// Adds the tokens that merging starts from, and returns the first symbol after them.

@@ -5,13 +5,12 @@
 
 use core::hint::select_unpredictable;
 
-use super::table::{CHARACTER, NONE, Pair, View};
+use super::table::{NONE, Pair, View};
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
-use crate::simd::{Backend, Baseline};
-use crate::split::decode;
+use crate::simd::Backend;
 
-/// The longest word that is merged, in bytes: one for each bit of [`Job::live`].
+/// The longest word that is merged here, in bytes: one for each bit of [`Job::live`].
 pub(crate) const MAX_WORD: usize = 64;
 
 /// A key is a merge's symbol above the place where its pair starts. The lowest key is therefore the
@@ -76,13 +75,13 @@ impl<const N: usize> Job<N> {
     #[inline(always)]
     fn join_characters(&mut self, backend: impl Backend, table: &View<'_>, word: &[u8]) {
         let mut at = 0;
-        while let Some((code, len)) = word.get(at..).and_then(decode) {
-            let symbol =
-                if len > 1 { table.merged(backend, Pair::new(CHARACTER, code)) } else { NONE };
-            if symbol != NONE {
-                self.symbols[at % N] = symbol;
-                self.live &= !(((1 << len) - 2) << at);
-            }
+        while let Some(rest @ [_, ..]) = word.get(at..) {
+            let Some((symbol, len)) = table.character(backend, rest) else {
+                at += 1;
+                continue;
+            };
+            self.symbols[at % N] = symbol;
+            self.live &= !(((1 << len) - 2) << at);
             at += len;
         }
     }
@@ -171,25 +170,6 @@ impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
     fn get(&self, job: u8) -> Merged<'_> {
         let job = &self.jobs[usize::from(job) % COUNT];
         Merged { live: job.live, symbols: &job.symbols }
-    }
-}
-
-impl<'a> View<'a> {
-    /// The ids of one word, merged alone. `None` if it must go to the user's tokenizer.
-    pub(crate) fn merge_one(
-        self,
-        word: &[u8],
-    ) -> Option<impl ExactSizeIterator<Item = u32> + use<'a>> {
-        let mut queue = Queue::<MAX_WORD, 1>::EMPTY;
-        if !(1..=MAX_WORD).contains(&word.len()) || !self.takes(word) {
-            return None;
-        }
-        queue.push(Baseline, &self, word)?;
-        queue.run(Baseline, &self);
-        let (mut ids, merged) = ([0; MAX_WORD], queue.get(0));
-        let len = merged.len();
-        ids.iter_mut().zip(merged).for_each(|(id, (_, symbol))| *id = self.id(symbol));
-        Some(ids.into_iter().take(len))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod build;
 mod jobs;
+mod single;
 mod stored;
 mod table;
 

@@ -9,6 +9,7 @@
 use crate::hash::SPREAD;
 use crate::no_panic::Invariant;
 use crate::simd::{Backend, LINE, Line, prefetch};
+use crate::split::decode;
 
 const SYMBOL_BITS: u32 = 21;
 
@@ -68,6 +69,8 @@ pub(crate) struct Layout {
     pub(super) starts_from_characters: bool,
     pub(super) lacks_bytes: bool,
     pub(super) has_exceptions: bool,
+    /// Whether no token was left out for its length, so that a word of any length can be merged.
+    pub(super) has_long_tokens: bool,
     /// From the first symbol here on, an id is its symbol less the second number, which spares a read
     /// that would miss the CPU's caches. Most vocabularies number their tokens in that way.
     pub(super) in_order: (u32, u32),
@@ -83,6 +86,7 @@ impl Layout {
             starts_from_characters: false,
             lacks_bytes: false,
             has_exceptions: false,
+            has_long_tokens: true,
             in_order: (NONE, 0),
         }
     }
@@ -105,6 +109,7 @@ pub(crate) struct View<'a> {
     pub(super) ids: &'a [[u8; 4]],
     pub(super) starts_from_characters: bool,
     pub(super) lacks_bytes: bool,
+    pub(super) has_long_tokens: bool,
     pub(super) in_order: (u32, u32),
 }
 
@@ -123,6 +128,7 @@ impl<'a> View<'a> {
             ids: bytes.get(ids..).sure().as_chunks().0,
             starts_from_characters: layout.starts_from_characters,
             lacks_bytes: layout.lacks_bytes,
+            has_long_tokens: layout.has_long_tokens,
             in_order: layout.in_order,
         }
     }
@@ -162,6 +168,15 @@ impl<'a> View<'a> {
             }
         }
         NONE
+    }
+
+    /// If merging starts from the first character of `text` and not from its bytes: its symbol and length.
+    #[inline(always)]
+    pub(super) fn character(&self, backend: impl Backend, text: &[u8]) -> Option<(u32, usize)> {
+        let (code, len) =
+            decode(text).filter(|&(_, len)| len > 1 && self.starts_from_characters)?;
+        let symbol = self.merged(backend, Pair::new(CHARACTER, code));
+        (symbol != NONE).then_some((symbol, len))
     }
 
     #[inline(always)]

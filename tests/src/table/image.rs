@@ -77,6 +77,12 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
         assert!(words.iter().any(|known| known.0.as_bytes() == word && known.1 == ids));
         assert!(image.get(word).is_some_and(|found| found.eq(ids)));
     }
+    for word in patterns::words(pattern, &text) {
+        let mut scratch = vec![u64::MAX; 3 * word.len()];
+        if let Some(ids) = image.merge(word.as_bytes(), &mut scratch) {
+            assert!(ids.eq(vocabulary.encode(word).into_iter().map(u32::from)), "{word:?}");
+        }
+    }
     let reach = Reach { hit: image.iter().count() > 0, eviction: stats.evictions > 0 };
 
     let whole = bytes.to_vec();
@@ -97,7 +103,8 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
         if let Ok(image) = Image::open(&forged, OURS) {
             encode(&image);
             image.iter().for_each(|(word, _)| {
-                _ = (image.get(word).map(Iterator::count), image.merge(word).map(Iterator::count))
+                _ = image.get(word).map(Iterator::count);
+                _ = image.merge(word, &mut vec![0; 3 * word.len()]).map(Iterator::count);
             });
         }
     }

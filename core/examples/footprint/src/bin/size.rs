@@ -64,12 +64,12 @@ fn link_the_api() {
         type Frozen = Image<&'static [u8]>;
         black_box::<fn(_, _) -> _>(Frozen::open);
         black_box::<fn(&'static Frozen) -> _>(TextPlan::from_image);
-        black_box::<fn(&Frozen, &[u8], fn(u32))>(|image, word, visit| {
+        black_box::<fn(&Frozen, &[u8], &mut [u64], fn(u32))>(|image, word, scratch, visit| {
             image
                 .get(word)
                 .into_iter()
                 .flatten()
-                .chain(image.merge(word).into_iter().flatten())
+                .chain(image.merge(word, scratch).into_iter().flatten())
                 .for_each(visit);
             image.iter().for_each(|(_, ids)| ids.for_each(visit));
         });
