@@ -9,7 +9,7 @@ use regex_syntax::hir::{Class, HirKind};
 use wordcache::{Image, Rules, TextCacheBuilder};
 
 /// The bytes of the image that go to words, beyond its merges.
-const WORDS: usize = 192 << 10;
+const WORDS: usize = 256 << 10;
 
 /// The ranges of characters in a class, as Rust source. They are those of the regex engine in `tiktoken`.
 fn ranges(class: &str) -> Result<String, Box<dyn Error>> {
@@ -38,9 +38,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             builder.add_sample(str::from_utf8(token).unwrap_or_default());
         }
     }
-    let bytes = builder
-        .build(builder.min_budget() + env::var("WORDS").map_or(WORDS, |w| w.parse().unwrap()))?;
-    println!("cargo::rerun-if-env-changed=WORDS");
+    let bytes = builder.build(builder.min_budget() + WORDS)?;
 
     // The module has no model but the merges, so they must leave no word to one.
     let image = Image::open(&bytes, builder.fingerprint())?;

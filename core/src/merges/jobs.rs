@@ -160,6 +160,16 @@ impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
             for &job in active.iter().take(count) {
                 self.jobs[usize::from(job) % COUNT].merge(table);
             }
+            // WASM cannot prefetch, but the reads of a short loop also wait side by side.
+            if cfg!(target_family = "wasm") {
+                let buckets = active
+                    .iter()
+                    .take(count)
+                    .map(|&job| self.jobs[usize::from(job) % COUNT].buckets);
+                let first_bytes =
+                    buckets.map(|[left, right]| table.first_byte(left) ^ table.first_byte(right));
+                core::hint::black_box(first_bytes.fold(0, |all, byte| all ^ byte));
+            }
             for &job in active.iter().take(count) {
                 self.jobs[usize::from(job) % COUNT].look_up(backend, table);
             }

@@ -142,6 +142,11 @@ impl<'a> View<'a> {
         bucket as u32
     }
 
+    #[inline(always)]
+    pub(super) fn first_byte(&self, bucket: u32) -> u8 {
+        self.buckets.get(bucket as usize).map_or(0, |bucket| bucket[0])
+    }
+
     /// The symbol that the pair merges to, or [`NONE`].
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline(always))]

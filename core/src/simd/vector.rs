@@ -1,7 +1,7 @@
 //! 128-bit vectors through `wide`: SSE2, NEON and WASM's `simd128`.
 
 use bytemuck::must_cast;
-use wide::{i8x16, u8x16};
+use wide::{i8x16, u8x16, u64x2};
 
 use super::{Backend, Block, LINE, Line, RuleSets};
 use crate::no_panic::Invariant;
@@ -56,6 +56,14 @@ impl Backend for Vector {
             }
             cuts << 16 | u64::from(!rules.simd_eq(u8x16::splat(0)).to_bitmask() as u16)
         })
+    }
+
+    #[cfg(target_endian = "little")]
+    #[inline(always)]
+    fn match_keys<const VALUE_BITS: u32>(self, entries: &Line, key: u64) -> u8 {
+        let ([a, b, c, d], key) = (must_cast::<_, [u64x2; 4]>(*entries), u64x2::splat(key));
+        let bits = |two: u64x2| (two >> VALUE_BITS).simd_eq(key).to_bitmask();
+        (bits(a) | bits(b) << 2 | bits(c) << 4 | bits(d) << 6) as u8
     }
 
     #[inline(always)]
