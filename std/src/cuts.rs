@@ -17,7 +17,17 @@ impl OwnedCuts {
         tokens: impl IntoIterator<Item = impl AsRef<[u8]>>,
         uncut: impl IntoIterator<Item = char>,
     ) -> Self {
-        Self(Cuts::build(vec![0; BYTES].into(), tokens, uncut).expect("the buffer is large enough"))
+        Self::for_at_most(usize::MAX, tokens, uncut)
+    }
+
+    /// A smaller filter for a small vocabulary, as an image of one is likely meant for flash.
+    pub(crate) fn for_at_most(
+        count: usize,
+        tokens: impl IntoIterator<Item = impl AsRef<[u8]>>,
+        uncut: impl IntoIterator<Item = char>,
+    ) -> Self {
+        let buffer = vec![0; count.saturating_mul(2).clamp(BYTES / 16, BYTES)];
+        Self(Cuts::build(buffer.into(), tokens, uncut).expect("the buffer is large enough"))
     }
 }
 

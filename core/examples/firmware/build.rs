@@ -1,20 +1,18 @@
-//! Makes the vocabulary and the image for flash, and the ids that the host's tokenizer gives for the text.
+//! Makes the image for flash, and the ids that the host's tokenizer gives for the text.
 
-#[path = "src/tokenizer.rs"]
-mod tokenizer;
-
+use std::convert::Infallible;
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
 use bpe_openai::byte_pair_encoding::BytePairEncoding;
-use wordcache::{Rules, TextCache};
+use wordcache::{Rules, TextCacheBuilder};
 
 /// The first tokens of a BPE vocabulary are a smaller BPE vocabulary.
 const TOKENS: u32 = 4096;
 
-/// The flash for the image.
-const BUDGET: usize = 64 << 10;
+/// The flash for the words of the image. Its merges take 92 kB more, with the cuts.
+const WORDS: usize = 64 << 10;
 
 /// The pattern of GPT-2 as `bpe-openai` takes it, with a flag for the part that looks ahead.
 const PATTERN: [(&str, bool); 3] = [
@@ -45,24 +43,23 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let cl100k = &bpe_openai::cl100k_base().bpe;
     let tokens: Vec<&[u8]> = (0..TOKENS).map(|id| cl100k.token_bytes(id)).collect();
-    let mut sorted: Vec<(&[u8], u16)> = tokens.iter().copied().zip(0..).collect();
-    sorted.sort();
-    let entries: String = sorted.iter().map(|(token, id)| format!("(&{token:?}, {id}),")).collect();
-    fs::write(out.join("vocabulary.rs"), format!("&[{entries}]"))?;
-
-    let vocabulary = tokenizer::Vocabulary(sorted.leak());
-    let cached = TextCache::new(Rules::GPT2, move |text, ids| vocabulary.encode(text, ids))?;
-    let mut builder = cached.image_builder()?;
-    builder.add_sample(&file_in("FIRMWARE_SAMPLE")?.unwrap_or_else(|| common_words(cl100k)));
-    fs::write(out.join("image"), builder.build(BUDGET)?)?;
-    fs::write(out.join("fingerprint.rs"), format!("{:?}", builder.fingerprint()))?;
-
     let bpe = BytePairEncoding::from_dictionary(tokens.iter().map(|token| token.to_vec()), None);
     let host = bpe_openai::Tokenizer::new_lookahead(bpe, &PATTERN, false)?;
     let text =
         file_in("FIRMWARE_TEXT")?.unwrap_or_else(|| include_str!("../../../LICENSE-APACHE").into());
     fs::write(out.join("host_ids.rs"), format!("&{:?}", host.encode(text.as_str())))?;
     fs::write(out.join("text.txt"), text)?;
+
+    let cached = TextCacheBuilder::new(Rules::GPT2).vocabulary(tokens.iter().zip(0..)).build(
+        move |text: &str, ids: &mut Vec<u32>| {
+            ids.extend(host.encode(text));
+            Ok::<_, Infallible>(())
+        },
+    )?;
+    let mut builder = cached.image_builder()?;
+    builder.add_sample(&file_in("FIRMWARE_SAMPLE")?.unwrap_or_else(|| common_words(cl100k)));
+    fs::write(out.join("image"), builder.build(builder.min_budget() + WORDS)?)?;
+    fs::write(out.join("fingerprint.rs"), format!("{:?}", builder.fingerprint()))?;
 
     fs::copy("memory.x", out.join("memory.x"))?;
     println!("cargo::rustc-link-search={}", out.display());

@@ -4,6 +4,7 @@ use bytemuck::must_cast;
 
 use super::text::Blocks;
 use crate::no_panic::copy_to;
+use crate::profile::SMALL;
 
 /// Bytes that are hashed or compared in one step.
 pub(crate) const BLOCK: usize = 32;
@@ -164,8 +165,15 @@ pub(crate) trait Backend: Copy {
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline(always))]
     fn match_keys<const VALUE_BITS: u32>(self, entries: &Line, key: u64) -> u8 {
-        let entries = entries.as_chunks().0.iter().map(|entry| u64::from_le_bytes(*entry));
-        entries.rfold(0, |bits, entry| bits << 1 | u8::from(entry >> VALUE_BITS == key))
+        // A small CPU reads an entry byte by byte, so it first rules most out by one.
+        let (telling, mut bits) = (VALUE_BITS.div_ceil(8) as usize, 0);
+        let byte = (key << VALUE_BITS).to_le_bytes()[telling];
+        for (index, entry) in entries.as_chunks::<8>().0.iter().enumerate() {
+            if !SMALL || entry[telling] == byte {
+                bits |= u8::from(u64::from_le_bytes(*entry) >> VALUE_BITS == key) << index;
+            }
+        }
+        bits
     }
 }
 

@@ -27,7 +27,7 @@ impl Digits {
     ) -> Option<Self> {
         let groups =
             matches!(rules.words, Words::Matches { pattern, .. } if pattern != Pattern::Gpt2);
-        (groups && rules.unspaced).then_some(Self {
+        (groups && rules.unspaced).then(#[inline(always)] || Self {
             digits: backend.in_range(line, b'0', b'9'),
             carried: 0,
             start,

@@ -7,6 +7,7 @@ use super::chars::{decode, kind_at};
 use super::kinds::*;
 use super::pattern::Pattern::{self, *};
 use super::rules::Words;
+use crate::profile::SMALL;
 use crate::simd::Backend;
 
 impl Words {
@@ -15,7 +16,7 @@ impl Words {
     pub(crate) fn first_len(self, backend: impl Backend, text: &[u8]) -> Option<usize> {
         match self {
             Self::Unknown => None,
-            Self::Matches { .. } if is_plain_word(backend, text) => Some(text.len()),
+            Self::Matches { .. } if !SMALL && is_plain_word(backend, text) => Some(text.len()),
             Self::Matches { pattern, nfc } => Scan { text, pattern, nfc }.first_word(),
             Self::One { mark } => {
                 let mut rest = if text.is_ascii() { &[] } else { text };
@@ -29,7 +30,7 @@ impl Words {
 }
 
 /// Whether all of `text` is a space or not, a capital or not, and then small Latin or Cyrillic letters,
-/// Arabic letters or Hangul syllables. That is one word in every pattern, and needs no loop to find.
+/// Arabic letters or Hangul syllables. That is one word in every pattern, and vectors need no loop to find it.
 #[inline(always)]
 fn is_plain_word(backend: impl Backend, text: &[u8]) -> bool {
     let line = backend.padded_line(text);

@@ -7,12 +7,6 @@ pub mod tokenizer;
 
 use wordcache_core::{Fingerprint, Image};
 
-use self::tokenizer::Vocabulary;
-
-/// The tokenizer's own vocabulary, for the words that are not in the image.
-pub static VOCABULARY: Vocabulary<'_> =
-    Vocabulary(include!(concat!(env!("OUT_DIR"), "/vocabulary.rs")));
-
 const FINGERPRINT: Fingerprint = include!(concat!(env!("OUT_DIR"), "/fingerprint.rs"));
 
 /// The compiler checks the image, so the device spends nothing on that when it boots.

@@ -4,7 +4,7 @@
 #![no_main]
 
 use cortex_m as _; // provides the critical section
-use firmware::{HOST_IDS, IMAGE, TEXT, VOCABULARY};
+use firmware::{HOST_IDS, IMAGE, TEXT, tokenizer};
 use semihosting::{println, process};
 use static_cell::ConstStaticCell;
 use wordcache_core::{Cache, Joiner, Scratch, Storage, TextPlan};
@@ -28,7 +28,7 @@ fn main() -> ! {
     let (mut out, mut total) = ([0; HELD], 0);
     let mut encode = |text: &str| {
         let written = cache.encode_text(&plan, text, scratch, &mut &mut out[..], |span, ids| {
-            VOCABULARY.encode(&text[span], ids)
+            tokenizer::encode(&text[span], ids)
         });
         written.map(|written| {
             assert_eq!(out[..written], HOST_IDS[total..][..written]); // use the ids here

@@ -1,5 +1,6 @@
 //! Counts instructions and stack. Run it under `qemu-system-arm -icount shift=6`, where the clock
-//! advances by a fixed step for each instruction.
+//! advances by a fixed step for each instruction. A micro:bit also needs
+//! `-global nrf51-soc.flash-size=524288`.
 
 #![no_std]
 #![no_main]
@@ -8,7 +9,8 @@ use core::hint::black_box;
 
 use cortex_m::peripheral::{SYST, syst::SystClkSource};
 use firmware::tokenizer::{Unsupported, spans};
-use firmware::{IMAGE, VOCABULARY};
+use firmware::IMAGE;
+use footprint::VOCABULARY;
 use semihosting::{println, process};
 use wordcache_core::{Batch, Cache, IdSink, Lookup, Scratch, Storage, TextPlan};
 
@@ -115,7 +117,7 @@ fn prompts(mut each: impl FnMut(&str)) {
 
 /// Each prompt is the first after a boot, so all that a boot must set up is counted.
 fn cold_boots(clock: &Clock, memory: &mut [u8], scratch: &mut Scratch) {
-    let (mut count, mut totals) = (0, [0; 4]);
+    let (mut count, mut totals) = (0, [0; 5]);
     prompts(|prompt| {
         let mut through = |plan: fn() -> TextPlan<'static>, memory: &mut [u8]| {
             clock.count(|| {
@@ -129,16 +131,18 @@ fn cold_boots(clock: &Clock, memory: &mut [u8], scratch: &mut Scratch) {
             clock.count(|| VOCABULARY.encode(prompt, &mut Discard).unwrap()),
             through(frozen, &mut []),
             through(frozen, memory),
+            through(|| TextPlan::from_image(&IMAGE).unwrap().without_merges(), &mut []),
             through(|| TextPlan::new(&wordcache_core::Rules::GPT2), memory),
         ];
         totals.iter_mut().zip(costs).for_each(|(total, cost)| *total += cost);
         count += 1;
     });
-    let [bare, alone, both, live] = totals.map(|total| total / count);
+    let [bare, alone, both, words, live] = totals.map(|total| total / count);
     println!("instructions for 30 words from a cold boot, with the tokenizer alone: {bare}");
     println!(
-        "  with the image: {alone}, with a cache beside it: {both}, with only that cache: {live}"
+        "  with the image: {alone}, with a cache beside it: {both}, without its merges: {words}"
     );
+    println!("  with only the cache: {live}");
 
     let found = spans(TEXT).map(|span| &TEXT[span]).filter(|word| IMAGE.get(word).is_some());
     let (words, total) = found.fold((0, 0), |(words, total), word| {
