@@ -116,7 +116,11 @@ impl<const N: usize> Job<N> {
     #[inline(always)]
     fn look_up(&mut self, backend: impl Backend, table: &View<'_>) {
         for side in 0..2 {
-            let merged = table.merged_in(backend, self.pairs[side], self.buckets[side]);
+            // A large CPU would lose more by guessing this branch wrong than it saves.
+            let merged = match self.pairs[side] {
+                Pair::NOTHING if SMALL => NONE,
+                pair => table.merged_in(backend, pair, self.buckets[side]),
+            };
             self.keys[self.places[side] as usize % N] = merged << PLACE_BITS | self.places[side];
         }
     }

@@ -40,7 +40,7 @@ pub(super) const BYTE_PAIRS: usize = 1 << 16;
 const LARGE: usize = 16_384;
 
 /// Two neighbouring symbols.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Pair(u64);
 
 impl Pair {
