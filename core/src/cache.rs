@@ -62,8 +62,7 @@ impl<B: Buffers> RawCache<B> {
         View { groups: bytemuck::must_cast_slice(groups), spill }
     }
 
-    #[cfg_attr(small, inline(never))]
-    #[cfg_attr(not(small), inline(always))]
+    #[inline(always)]
     pub(crate) fn table(&mut self) -> Table<'_, B::Id> {
         let (groups, spill) = self.buffers.parts_mut();
         Table { groups: bytemuck::must_cast_slice_mut(groups), spill, state: &mut self.state }

@@ -27,11 +27,10 @@ impl Digits {
     ) -> Option<Self> {
         let groups =
             matches!(rules.words, Words::Matches { pattern, .. } if pattern != Pattern::Gpt2);
-        (groups && rules.unspaced).then(#[inline(always)] || Self {
-            digits: backend.in_range(line, b'0', b'9'),
-            carried: 0,
-            start,
-        })
+        (groups && rules.unspaced).then(
+            #[inline(always)]
+            || Self { digits: backend.in_range(line, b'0', b'9'), carried: 0, start },
+        )
     }
 
     /// The cuts in `line`, which starts at `base`.

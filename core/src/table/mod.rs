@@ -95,7 +95,7 @@ impl<I: Id> Table<'_, I> {
     }
 
     /// Finds a word, and counts and records the hit. Gives the ids' range in the spill buffer.
-    #[cfg_attr(not(small), inline(always))]
+    #[inline(always)]
     pub(crate) fn hit(&mut self, hash: Hash, word: &[u8]) -> Option<core::ops::Range<usize>> {
         let (place, record) = self.view().find(hash, word)?;
         let end = place.at + record.size;

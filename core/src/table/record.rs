@@ -39,7 +39,7 @@ pub(crate) struct Record<'a, I> {
     pub(crate) size: usize,
 }
 
-#[cfg_attr(not(small), inline(always))]
+#[inline(always)]
 pub(crate) fn read<I: Pod>(spill: &[I], at: usize) -> Option<Record<'_, I>> {
     let record = spill.get(at..)?;
     let bytes: &[u8] = must_cast_slice(record);

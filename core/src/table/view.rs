@@ -34,7 +34,7 @@ impl<'a, I: Pod> View<'a, I> {
     }
 
     /// The probe loop, for live and frozen tables alike.
-    #[cfg_attr(not(small), inline(always))]
+    #[inline(always)]
     pub(crate) fn find_in(
         self,
         group: &Row,

@@ -191,7 +191,7 @@ impl TextCacheBuilder {
         let plan = recipe.and_then(|recipe| Plan::new(recipe, image, |text| probe.ids(text).ok()));
         if let Ok(plan) = &plan {
             probe.keeps_everything(truncation)?;
-            probe.agrees_with_image(plan)?;
+            probe.agrees_with_image(plan, file.is_some() || !ranks.is_empty())?;
             probe.agrees_with(plan)?;
         }
         let plan = plan.map(|plan| plan.with_segments(segment_budget));

@@ -105,10 +105,16 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
         }
     }
 
-    /// Checks some of an image's words. Two tokenizers that we have no file for may share a fingerprint.
-    pub(super) fn agrees_with_image(&self, plan: &Plan<I>) -> Result<(), TextCacheError> {
-        let mut asking = Asking::new();
-        for (word, frozen) in plan.image.iter().flat_map(Image::iter).take(IMAGE_WORDS) {
+    /// Checks some of an image's words, or all of them if its fingerprint is not of a file or a vocabulary.
+    /// Two tokenizers that differ only in rare words could then share it.
+    pub(super) fn agrees_with_image(
+        &self,
+        plan: &Plan<I>,
+        is_identified: bool,
+    ) -> Result<(), TextCacheError> {
+        let (mut asking, tried) =
+            (Asking::new(), if is_identified { IMAGE_WORDS } else { usize::MAX });
+        for (word, frozen) in plan.image.iter().flat_map(Image::iter).take(tried) {
             let ids = str::from_utf8(word)
                 .ok()
                 .and_then(|word| asking.ids_of(plan.anchor, word, self.tokenizer).ok());

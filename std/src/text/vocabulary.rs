@@ -54,7 +54,8 @@ impl Vocabulary {
             noting.uncut.extend(with_missing_bytes(tokens));
         }
         let count = tokens.len() + noting.uncut.len();
-let cuts = OwnedCuts::for_at_most(count, tokens.iter().map(|token| token.bytes), noting.uncut);
+        let cuts =
+            OwnedCuts::for_at_most(count, tokens.iter().map(|token| token.bytes), noting.uncut);
         let sampled = tokens.iter().step_by(tokens.len() / SAMPLED + 1);
         let sample = sampled.filter_map(|token| str::from_utf8(token.bytes).ok()).collect();
         Ok(Self { cuts, merges, sample })

@@ -5,7 +5,8 @@
 use firmware::tokenizer::{MAX_WORD, Unsupported, spans};
 
 /// The same tokens as the image has.
-pub static VOCABULARY: Vocabulary<'_> = Vocabulary(include!(concat!(env!("OUT_DIR"), "/vocabulary.rs")));
+pub static VOCABULARY: Vocabulary<'_> =
+    Vocabulary(include!(concat!(env!("OUT_DIR"), "/vocabulary.rs")));
 
 /// Tokens with their ids, sorted by token. A lower id merges first.
 #[derive(Clone, Copy)]

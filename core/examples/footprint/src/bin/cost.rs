@@ -8,8 +8,8 @@
 use core::hint::black_box;
 
 use cortex_m::peripheral::{SYST, syst::SystClkSource};
-use firmware::tokenizer::{Unsupported, spans};
 use firmware::IMAGE;
+use firmware::tokenizer::{Unsupported, spans};
 use footprint::VOCABULARY;
 use semihosting::{println, process};
 use wordcache_core::{Batch, Cache, IdSink, Lookup, Scratch, Storage, TextPlan};
