@@ -142,8 +142,9 @@ fn an_image_for_another_tokenizer_or_a_spoiled_one_is_refused() {
 
 #[test]
 fn closures_with_no_file_are_told_apart_by_their_vocabulary_and_their_ids() {
-    let image =
-        toy::by_bytes(o200k()).image_builder().unwrap().add_sample("a Q").build(9999).unwrap();
+    let (cached, sample) =
+        (toy::by_bytes(o200k()), format!("a Q Q Q Q{}", toy::numbers(0..9999).replace('0', "x")));
+    let image = cached.image_builder().unwrap().add_sample(&sample).build(999_999).unwrap();
     let refused = Some(TextCacheError::Image(ImageError::OtherTokenizer));
     // The fingerprint shows the first change, and only the image's own words show the second.
     for changed in [b'z', b'Q'] {

@@ -362,3 +362,16 @@ fn a_stuck_call_holds_up_no_other_for_long() {
     let stats = cached.stats();
     assert_eq!((stats.uncached_calls, stats.words.bypassed, stats.words.hits), (3, 6, 0));
 }
+
+#[test]
+fn a_merge_of_tokens_that_are_not_spelled_as_bytes_never_applies() {
+    let mut model = bpe_of(&["中"], true);
+    (model["vocab"]["中"], model["vocab"]["x中"]) = (998.into(), 999.into());
+    model["merges"].as_array_mut().unwrap().push(json!(["x", "中"]));
+    let whole = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": true});
+    let file = file(vec![], whole, model);
+    let theirs = tokenizers_22::Tokenizer::from_bytes(file.to_string()).unwrap();
+    let (cached, text) = (wrap(&file, false).unwrap(), "x中 ax中b");
+    assert_eq!(cached.uncached_reason(), None);
+    assert_eq!(encode(&cached, text), theirs.encode(text, false).unwrap().get_ids());
+}

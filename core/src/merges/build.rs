@@ -79,7 +79,8 @@ pub(super) fn fill(
                 _ => first_three(jobs.get(ticket)),
             };
             let merge = match parts {
-                [Some(_), None, _] => continue,
+                // Unless another token has the same bytes, this is one that merging starts from.
+                [Some((_, only)), None, _] if table.view().id(only) == token.id => continue,
                 [Some((_, left)), Some((split, right)), None] => {
                     model.rank(token, split).map(|rank| (left, right, rank))
                 }
@@ -88,7 +89,7 @@ pub(super) fn fill(
             if let Some((left, right, rank)) = merge {
                 let symbol = first_rank.saturating_add(rank);
                 name(table, symbol, token.id)?;
-                table.insert(left, right, symbol);
+                table.insert(left, right, symbol)?;
                 let this = symbol.wrapping_sub(token.id);
                 in_order &= *offset.get_or_insert(this) == this;
             } else if model.gives_whole(token) && len <= MAX_TOKEN {
@@ -130,7 +131,7 @@ fn add_atoms(
             (&[byte], _) => name(table, byte.into(), token.id)?,
             (bytes, Some((code, len))) if fallback.is_some() && len == bytes.len() => {
                 name(table, next, token.id)?;
-                table.insert(CHARACTER, code, next);
+                table.insert(CHARACTER, code, next)?;
                 next += 1;
             }
             _ => {}

@@ -109,7 +109,7 @@ pub enum MergesError {
     BufferTooSmall,
     /// Two tokens have the same rank or the same bytes.
     Duplicate,
-    /// A rank is over about two million, or an id is `u32::MAX`.
+    /// A rank is over about two million, an id is `u32::MAX`, or hundreds of merges share one hash.
     TooLarge,
 }
 

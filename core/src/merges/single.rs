@@ -127,7 +127,9 @@ impl<'t> View<'t> {
         word: &[u8],
         scratch: &'s mut [u64],
     ) -> Option<impl Iterator<Item = u32> + use<'t, 's>> {
-        if word.len() > MAX_WORD && !self.has_long_tokens || !self.takes(word) {
+        // `takes` does not look at the bytes if the only ones with no token are never in UTF-8.
+        let table = Self { lacks_bytes: true, ..self };
+        if word.len() > MAX_WORD && !self.has_long_tokens || !table.takes(word) {
             return None;
         }
         Some(self.symbols_of(word, scratch)?.map(move |(_, symbol)| self.id(symbol)))

@@ -6,6 +6,7 @@
 //!
 //! Images hold these bytes, so any change to them needs a new format number.
 
+use super::MergesError;
 use crate::hash::SPREAD;
 use crate::no_panic::Invariant;
 use crate::simd::{Backend, LINE, Line, prefetch};
@@ -24,6 +25,9 @@ const VALUE_BITS: u32 = SYMBOL_BITS + 1;
 
 /// Set in the last entry of a bucket if a pair that belongs there went to a later one.
 const OVERFLOW: u64 = 1 << SYMBOL_BITS;
+
+/// The most buckets that a pair is looked for in. Only a forged table has so many full ones in a row.
+const MAX_PROBES: usize = 32;
 
 /// It reads as the pair of two `NONE`s, which merges to `NONE`.
 const EMPTY: u64 = !OVERFLOW;
@@ -157,7 +161,7 @@ impl<'a> View<'a> {
     #[cfg_attr(small, inline(never))]
     #[cfg_attr(not(small), inline(always))]
     pub(super) fn merged_in(&self, backend: impl Backend, pair: Pair, bucket: u32) -> u32 {
-        let (first, mut index) = (bucket as usize, bucket as usize);
+        let (mut index, mut probes) = (bucket as usize, 1);
         while let Some(bucket) = self.buckets.get(index) {
             // With no match this reads the last entry, which has the flag.
             let matches = backend.match_keys::<VALUE_BITS>(bucket, pair.0);
@@ -167,10 +171,10 @@ impl<'a> View<'a> {
             }
             crate::profile::cold_path();
             index = if index + 1 < self.buckets.len() { index + 1 } else { 0 };
-            // Only a forged table has no bucket with room, and it must not keep us here.
-            if index == first {
+            if probes == MAX_PROBES {
                 break;
             }
+            probes += 1;
         }
         NONE
     }
@@ -178,8 +182,9 @@ impl<'a> View<'a> {
     /// If merging starts from the first character of `text` and not from its bytes: its symbol and length.
     #[inline(always)]
     pub(super) fn character(&self, backend: impl Backend, text: &[u8]) -> Option<(u32, usize)> {
-        let (code, len) =
-            decode(text).filter(|&(_, len)| len > 1 && self.starts_from_characters)?;
+        // The text may start within a character that is no token.
+        let is_start = self.starts_from_characters && matches!(text, [0xC0..=0xFF, ..]);
+        let (code, len) = decode(text).filter(|_| is_start)?;
         let symbol = self.merged(backend, Pair::new(CHARACTER, code));
         (symbol != NONE).then_some((symbol, len))
     }
@@ -253,8 +258,8 @@ impl Writer<'_> {
         Some(u32::from_le_bytes(core::mem::replace(place, id.to_le_bytes())))
     }
 
-    /// Adds a merge. There is at most one for each token, so some bucket has room.
-    pub(super) fn insert(&mut self, left: u32, right: u32, merged: u32) {
+    /// Adds a merge. There is at most one for each token, so over half of all entries stay free.
+    pub(super) fn insert(&mut self, left: u32, right: u32, merged: u32) -> Result<(), MergesError> {
         let (pair, [byte_pairs, exceptions, _]) = (Pair::new(left, right), self.layout.offsets());
         if (left | right) < 256
             && let Some(direct) =
@@ -264,13 +269,14 @@ impl Writer<'_> {
         }
         let buckets = self.part::<8>(self.layout.skip..byte_pairs).as_chunks_mut::<8>().0;
         let (before, after) = buckets.split_at_mut_checked(pair.bucket(buckets.len())).sure();
-        for bucket in after.iter_mut().chain(before) {
+        for bucket in after.iter_mut().chain(before).take(MAX_PROBES) {
             if let Some(free) = bucket.iter_mut().find(|entry| **entry == EMPTY.to_le_bytes()) {
                 *free = (pair.0 << VALUE_BITS | u64::from(merged)).to_le_bytes();
-                return;
+                return Ok(());
             }
             bucket[7] = (u64::from_le_bytes(bucket[7]) | OVERFLOW).to_le_bytes();
         }
+        Err(MergesError::TooLarge)
     }
 
     /// Leaves this word to the user's tokenizer.

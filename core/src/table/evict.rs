@@ -85,7 +85,7 @@ impl<I: Id> Table<'_, I> {
 
     #[cfg_attr(small, inline(never))]
     fn inspect(&self, at: usize) -> Option<Candidate> {
-        let record = record::read(self.spill, at)?;
+        let record = self.view().record(at)?;
         let hash = self.state.hash(record.word);
         let group = self.view().group(hash)?;
         let lane = group.candidates(hash.tag()).find(|&lane| group.slot(lane) == at);
@@ -121,7 +121,7 @@ impl<I: Id> Table<'_, I> {
         let group = self.view().group(hash)?;
         let (mut victim, mut lowest) = (0, usize::MAX);
         for at in (0..LANES).map(|lane| group.slot(lane)) {
-            let heat = usize::from(record::read(self.spill, at)?.heat);
+            let heat = usize::from(self.view().record(at)?.heat);
             let rank = 2 * heat + usize::from(at >= self.state.probation.start);
             let worth = (rank + 1) * self.spill.len() - at;
             if worth < lowest {

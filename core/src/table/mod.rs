@@ -97,7 +97,9 @@ impl<I: Id> Table<'_, I> {
     /// Finds a word, and counts and records the hit. Gives the ids' range in the spill buffer.
     #[inline(always)]
     pub(crate) fn hit(&mut self, hash: Hash, word: &[u8]) -> Option<core::ops::Range<usize>> {
-        let (place, record) = self.view().find(hash, word)?;
+        // The `small` profile has one copy of `find` for all other callers, and this one for speed.
+        let view = self.view();
+        let (place, record) = view.find_in(view.group(hash)?, hash.tag(), word)?;
         let end = place.at + record.size;
         let ids = end - record.ids.len()..end;
         if self.state.full {

@@ -28,7 +28,8 @@ impl<'a, I: Pod> View<'a, I> {
         self.groups.get(hash.group(self.groups.len()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
     pub(crate) fn find(self, hash: Hash, word: &[u8]) -> Option<(Place, Record<'a, I>)> {
         self.find_in(self.group(hash)?, hash.tag(), word)
     }
@@ -51,9 +52,15 @@ impl<'a, I: Pod> View<'a, I> {
         None
     }
 
+    #[cfg_attr(small, inline(never))]
+    #[cfg_attr(not(small), inline(always))]
+    pub(crate) fn record(self, at: usize) -> Option<Record<'a, I>> {
+        record::read(self.spill, at)
+    }
+
     /// The record of every word in the table.
     pub(crate) fn records(self) -> impl Iterator<Item = Record<'a, I>> {
         let places = self.groups.iter().flat_map(|group| group.live().map(|lane| group.slot(lane)));
-        places.filter_map(move |at| record::read(self.spill, at))
+        places.filter_map(move |at| self.record(at))
     }
 }

@@ -206,7 +206,9 @@ where
         hash: Hash,
         chunk: &[u8],
     ) -> Result<bool, EncodeError<E>> {
-        let Some(ids) = frozen.get(chunk) else { return Ok(false) };
+        // A forged image could otherwise make a short text fill all memory with ids.
+        let ids = frozen.get(chunk).filter(|ids| ids.len() / 4 <= chunk.len());
+        let Some(ids) = ids else { return Ok(false) };
         let needed = self.written + ids.len();
         let room = self.out.room(needed, needed).get_mut(self.written..needed);
         let room = room.ok_or(EncodeError::OutputTooSmall { needed })?;

@@ -62,7 +62,9 @@ impl BpeModel for Merging {
     /// If a merge is listed twice, the later rank counts, as it does in `tokenizers`.
     fn rank(&mut self, token: &Token<'_>, split: usize) -> Option<u32> {
         let get = |index: Option<u32>| index.map(|index| self.merges[index as usize]);
-        let last = get(self.entries[token.id as usize].last_merge);
+        let entry = self.entries[token.id as usize];
+        // The model merges spelled bytes, so it never meets the parts of a literal token.
+        let last = get(entry.last_merge.filter(|_| !entry.literal));
         let mut merges = std::iter::successors(last, |merge| get(merge.earlier));
         merges.find(|merge| merge.split == split).map(|merge| merge.rank)
     }
