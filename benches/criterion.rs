@@ -35,7 +35,6 @@ fn main() -> Result<()> {
             ("batch", words.batch(DEFAULT_BUDGET, Some(&cuts))),
             ("per-word", words.per_word()),
             ("hashmap", words.hash_map()),
-            ("tokie", words.tokie()),
             ("tokenizers-encode-into", words.encode_into()),
             ("tokenizers-pre-tokenize", words.pre_tokenize()),
         ];

@@ -74,7 +74,9 @@ pub fn rows(board: &mut Board, texts: &[Text], large: Option<&Text>) -> Result<(
             let (found, _) = ours::<u16>(&words, kib << 10)?;
             board.row(&percent, name, found, Target::None);
             if kib >= 16 && ["english", "code", "russian"].contains(&name.as_str()) {
-                let reference = reference(&words, kib << 10);
+                // The reference has 32-bit ids, so ours get no narrower ones here.
+                let (found, reference) =
+                    (ours::<u32>(&words, kib << 10)?.0, reference(&words, kib << 10));
                 board.row(&theirs, name, reference, Target::None);
                 board.row(
                     &share,

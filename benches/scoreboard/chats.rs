@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use wordcache::HfTokenizer;
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
-use wordcache_benches::race::{ROUNDS, Rounds, Sink, checksum, on_threads, seconds};
+use wordcache_benches::race::{ROUNDS, Rounds, Sink, on_threads, seconds};
 use wordcache_benches::tokenizers::{load, ours};
 
 use crate::board::Board;
@@ -70,10 +70,7 @@ fn growing(
         load("fastokens-with-segments", tokenizer)?,
         load("tokenizers", tokenizer)?,
     ];
-    let rounds = Rounds::timed(&requests, &mut contenders);
-    let sums = contenders
-        .each_mut()
-        .map(|encode| checksum(|sink| chats.0.iter().for_each(|chat| encode(&&*chat.0, sink))));
+    let (rounds, sums) = Rounds::timed(&requests, &mut contenders);
     ensure!(sums == [sums[2]; 3], "other ids for chats in {}", text.name);
 
     let each = 1e6 * ROUNDS as f64 / requests.len() as f64;

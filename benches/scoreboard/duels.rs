@@ -122,7 +122,12 @@ impl Duel {
             // Cut at other places, so that a cache of whole texts has nothing to offer.
             let seen: usize = first[first.len() / 2..].iter().map(|document| document.len()).sum();
             let again = documents(&content[content.len() - seen..], self.document * 8 / 7);
-            let warm = Rounds::timed(&again, &mut contenders);
+            let (warm, sums) = Rounds::timed(&again, &mut contenders);
+            ensure!(
+                !agree || sums[0] == sums[1] || self.contenders[1] == "tokie",
+                "other ids for {name} in {}",
+                series[1]
+            );
 
             let kind = ["english", "code"].iter().position(|known| known == name).unwrap_or(2);
             for (series, (rounds, targets)) in

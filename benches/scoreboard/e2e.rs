@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use wordcache::HfTokenizer;
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
-use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, Sink, checksum, on_threads, seconds};
-use wordcache_benches::tokenizers::{load, ours, without_segments};
+use wordcache_benches::race::{Encoder, Pass, ROUNDS, Rounds, Sink, on_threads};
+use wordcache_benches::tokenizers::{load, options, ours, without_segments};
 
 use crate::board::Board;
 use crate::board::Target::{self, AtLeast};
@@ -82,9 +82,9 @@ pub fn rows(board: &mut Board, texts: &[Text], large: Option<&Text>) -> Result<(
 }
 
 fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> Result<()> {
-    let rows = ["vs-tokenizers", "repeat-vs-tokenizers", "MBps", "hit-percent", "vs-best-peer"];
+    let rows = ["vs-tokenizers", "repeat-vs-tokenizers", "hit-percent", "vs-best-peer"];
     let series = rows.map(|row| format!("e2e/{row}/{tokenizer}"));
-    let [first, repeat, speed, rate, best] = &series;
+    let [first, repeat, rate, best] = &series;
     for Text { name, content } in texts {
         if !always && !board.wants(&series, name) {
             continue;
@@ -92,7 +92,7 @@ fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> 
         let documents = documents(content, DOCUMENT);
         let adapter = HfTokenizer::new(data::tokenizer(tokenizer)?);
         let mut contenders = vec![ours(adapter.clone()), load("tokenizers", tokenizer)?];
-        let with_peers = WITH_PEERS.contains(&tokenizer) && board.wants(&series[4..], name);
+        let with_peers = WITH_PEERS.contains(&tokenizer) && board.wants(&series[3..], name);
         let places = PEERS.map(|peer| {
             contenders.push(with_peers.then(|| load(peer, tokenizer).ok())??);
             Some(contenders.len() - 1)
@@ -102,14 +102,6 @@ fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> 
         ensure!(sums[0] == sums[1], "our ids for {name} differ from those of `tokenizers`");
         let ratio = |peer: usize| rounds.median(|times| times[peer] / times[0]);
         board.row(first, name, ratio(1), unseen_target(tokenizer, name));
-        let bytes: usize =
-            documents[documents.len() / 2..].iter().map(|document| document.len()).sum();
-        board.row(
-            speed,
-            name,
-            bytes as f64 / 1e6 / rounds.0.iter().map(|times| times[0]).sum::<f64>(),
-            Target::None,
-        );
         board.row(rate, name, 100.0 * adapter.stats().words.hit_rate(), Target::None);
         if with_peers {
             // A peer with other ids is still the one to beat, if it is the faster.
@@ -121,7 +113,8 @@ fn by_text(board: &mut Board, tokenizer: &str, texts: &[Text], always: bool) -> 
                 if tokenizer == "gpt2" { AtLeast(1.0) } else { Target::None },
             );
         }
-        let again = Rounds::second_half(&documents, &mut contenders[..2]);
+        let (again, sums) = Rounds::timed(&documents[documents.len() / 2..], &mut contenders[..2]);
+        ensure!(sums[0] == sums[1], "our ids for {name} differ on a repeat pass");
         board.row(repeat, name, again.median(|times| times[1] / times[0]), Target::None);
     }
     let if_chunked =
@@ -148,26 +141,35 @@ fn small_inputs(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()
     Ok(())
 }
 
-/// 10 MB of all the texts in one call to a new tokenizer.
+/// 10 MB of all the texts in one call to a new tokenizer: as one text, which both keep on one thread, and as
+/// a batch of documents, which both spread over all cores.
 fn one_large_input(board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()> {
-    let series = ["e2e/10MB-vs-tokenizers", "e2e/10MB-vs-tokenizers-parallel"];
+    let series = ["e2e/10MB-vs-tokenizers", "e2e/10MB-batch-vs-tokenizers"];
     if !board.wants(&series, tokenizer) {
         return Ok(());
     }
     let text = data::mixture(texts, 10_000_000);
-    let mut rounds = Rounds(Vec::new());
-    for round in 0..3 {
-        let (mut times, mut sums) = (Vec::new(), Vec::new());
-        for contender in ["wordcache", "tokenizers", "tokenizers-parallel"] {
-            let mut encode = load(contender, tokenizer)?;
-            times.push(seconds(|sink| encode(&text.as_str(), sink)));
-            sums.extend((round == 0).then(|| checksum(|sink| encode(&text.as_str(), sink))));
-        }
-        ensure!(sums.iter().all(|&sum| sum == sums[0]), "our ids for 10 MB differ");
-        rounds.0.push(times);
+    let (mut rounds, batch) = (Rounds(Vec::new()), [documents(&text, DOCUMENT)]);
+    for _ in 0..3 {
+        let (whole, sums) = Rounds::timed(&[&*text], &mut against_tokenizers(tokenizer)?);
+        let (adapter, theirs) =
+            (HfTokenizer::new(data::tokenizer(tokenizer)?), data::tokenizer(tokenizer)?);
+        let mut contenders: [Encoder<'_, Vec<&str>>; 2] = [
+            Box::new(|batch, sink| {
+                let encodings = adapter.encode(&batch[..], &options()).expect("valid text");
+                encodings.iter().for_each(|encoding| sink.take(encoding.ids()))
+            }),
+            Box::new(|batch, sink| {
+                let encodings = theirs.encode(&batch[..], &options()).wait().expect("valid text");
+                encodings.iter().for_each(|encoding| sink.take(encoding.ids()))
+            }),
+        ];
+        let (batched, batch_sums) = Rounds::timed(&batch, &mut contenders);
+        ensure!(sums[0] == sums[1] && batch_sums[0] == batch_sums[1], "our ids for 10 MB differ");
+        rounds.0.push([whole.0, batched.0].concat().concat());
     }
     board.row(series[0], tokenizer, rounds.median(|times| times[1] / times[0]), FLOOR);
-    board.row(series[1], tokenizer, rounds.median(|times| times[2] / times[0]), Target::None);
+    board.row(series[1], tokenizer, rounds.median(|times| times[3] / times[2]), Target::None);
     Ok(())
 }
 

@@ -12,6 +12,7 @@ mod limits;
 mod model_stage;
 mod process;
 mod prompt;
+mod speeds;
 mod traffic;
 
 use anyhow::Result;
@@ -32,6 +33,7 @@ fn main() -> Result<()> {
     model_stage::cuts(board, &texts)?;
     e2e::rows(board, &texts, large.first())?;
     duels::rows(board, &texts, large.first())?;
+    speeds::rows(board, &texts)?;
     traffic::rows(board, &texts)?;
     chats::rows(board, &texts)?;
     limits::rows(board, &texts)?;

@@ -12,23 +12,16 @@ use wordcache_benches::words::{BareModel, Document, Words};
 use crate::board::{Board, Target};
 
 pub fn hits(board: &mut Board, texts: &[Text]) -> Result<()> {
-    const RATIOS: [(&str, Target, Target); 4] = [
+    const RATIOS: [(&str, Target, Target); 3] = [
         ("hit/batch-vs-tokenizers", Target::AtLeast(2.0), Target::AtLeast(4.0)),
-        ("hit/batch-vs-tokie", Target::AtLeast(2.0), Target::None),
         ("hit/batch-vs-hashmap", Target::AtLeast(1.0), Target::AtLeast(4.0)),
         ("hit/word-vs-hashmap", Target::None, Target::AtLeast(1.5)),
     ];
-    const TIMES: [&str; 6] = [
-        "hit/ns/batch",
-        "hit/ns/word",
-        "hit/ns/hashmap",
-        "hit/ns/tokie",
-        "hit/ns/tokenizers",
-        "hit/ns/floor",
-    ];
+    const TIMES: [&str; 5] =
+        ["hit/ns/batch", "hit/ns/word", "hit/ns/hashmap", "hit/ns/tokenizers", "hit/ns/floor"];
     const SPACED: &str = "hit/word-vs-hashmap-spaced";
-    const RATES: [&str; 2] = ["hit/percent/batch", "hit/percent/tokie"];
-    let series = [&RATIOS.map(|ratio| ratio.0)[..], &TIMES, &RATES, &[SPACED]].concat();
+    const RATE: &str = "hit/percent/batch";
+    let series = [&RATIOS.map(|ratio| ratio.0)[..], &TIMES, &[RATE, SPACED]].concat();
     for Text { name, content } in texts {
         if !board.wants(&series, name) {
             continue;
@@ -39,7 +32,6 @@ pub fn hits(board: &mut Board, texts: &[Text]) -> Result<()> {
             words.batch(DEFAULT_BUDGET, Some(&cuts)),
             words.per_word(),
             words.hash_map(),
-            words.tokie(),
             words.encode_into(),
             words.floor(),
             words.pre_tokenize(),
@@ -50,10 +42,9 @@ pub fn hits(board: &mut Board, texts: &[Text]) -> Result<()> {
             .map(|pass| (checksum(&mut *pass), checksum(pass)) == (expected, expected));
         ensure!(agree[0] && agree[1], "our ids for {name} are wrong");
         let mut rounds = Rounds::warm(&mut passes);
-        rounds.0.iter_mut().for_each(|times| times[4] -= times[6]);
+        rounds.0.iter_mut().for_each(|times| times[3] -= times[5]);
 
-        for ((series, target, _), (peer, ours)) in
-            RATIOS.into_iter().zip([(4, 0), (3, 0), (2, 0), (2, 1)])
+        for ((series, target, _), (peer, ours)) in RATIOS.into_iter().zip([(3, 0), (2, 0), (2, 1)])
         {
             let ratio = agree[peer].then(|| rounds.median(|times| times[peer] / times[ours]));
             board.row(series, name, ratio.ok_or("other-ids"), target);
@@ -69,11 +60,7 @@ pub fn hits(board: &mut Board, texts: &[Text]) -> Result<()> {
                 Target::None,
             );
         }
-        for (series, rate) in
-            RATES.into_iter().zip([repeat_hit_rate(&words, &cuts), words.tokie_hit_rate()])
-        {
-            board.row(series, name, 100.0 * rate, Target::None);
-        }
+        board.row(RATE, name, 100.0 * repeat_hit_rate(&words, &cuts), Target::None);
     }
     RATIOS.into_iter().for_each(|(series, _, target)| board.geomean(series, &[series], target));
     board.geomean(SPACED, &[SPACED], Target::AtLeast(1.2));

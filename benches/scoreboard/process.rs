@@ -8,12 +8,15 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
 use wordcache_benches::race::{Rounds, Sink};
-use wordcache_benches::tokenizers::load;
+use wordcache_benches::tokenizers::{load, through_tokie, tokie};
 
 use crate::board::{Board, Target};
 use crate::e2e::WITH_PEERS;
 
 const CHILD: &str = "WORDCACHE_SCOREBOARD_CHILD";
+
+/// `tokie` starts from a format of its own, which the parent converts each tokenizer to.
+const TOKIE_FILE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/tokenizer.tkz");
 
 /// Each of ours is followed by the tokenizer that it wraps.
 const CONTENDERS: [&str; 6] =
@@ -34,7 +37,10 @@ pub fn run_as_child() -> Result<bool> {
     let mut text = String::new();
     io::stdin().read_to_string(&mut text)?;
     let (documents, before, start) = (documents(&text, DOCUMENT), status("VmRSS:"), Instant::now());
-    let mut encode = load(contender, tokenizer)?;
+    let mut encode = match contender {
+        "tokie" => through_tokie(tokie::Tokenizer::from_file(TOKIE_FILE)?),
+        _ => load(contender, tokenizer)?,
+    };
     encode(&documents[0], &mut Sink::default());
     let millis = start.elapsed().as_secs_f64() * 1e3;
     documents.iter().for_each(|document| encode(document, &mut Sink::default()));
@@ -61,9 +67,12 @@ pub fn rows(board: &mut Board, texts: &[Text]) -> Result<()> {
     for tokenizer in WITH_PEERS {
         let rows = ["cold-start-ms", "peak-MiB", "cold-start-over-alone"];
         let [time, peak, ratio] = &rows.map(|row| format!("e2e/{row}/{tokenizer}"));
-        if !CONTENDERS.iter().any(|contender| board.wants(&[time, peak, ratio], contender)) {
+        if !CONTENDERS.iter().any(|contender| board.wants(&[time, peak, ratio], contender))
+            || data::tokenizer_file(tokenizer).is_err()
+        {
             continue;
         }
+        tokie(tokenizer)?.to_file(TOKIE_FILE)?;
         // Each round runs every contender once, and has its two figures side by side.
         let round = |_| {
             let run = |contender| {

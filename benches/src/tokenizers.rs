@@ -77,6 +77,18 @@ fn through<'a, 't, E: Debug + 'a>(cached: TextCache<E>) -> Encoder<'a, &'t str> 
     })
 }
 
+/// `tokie`, from the `tokenizer.json`.
+pub fn tokie(name: &str) -> Result<tokie::Tokenizer> {
+    let file = data::tokenizer_file(name)?;
+    Ok(catch_unwind(|| tokie::Tokenizer::from_json(&file))
+        .map_err(|_| anyhow!("it panicked"))??)
+}
+
+/// `tokie` as a contender.
+pub fn through_tokie<'a, 't>(tokenizer: tokie::Tokenizer) -> Encoder<'a, &'t str> {
+    Box::new(move |text, sink| sink.take(&tokenizer.encode_ids(text, false)))
+}
+
 /// Loads a contender by name, with its caches cold.
 pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t str>> {
     let (file, options) = (data::tokenizer_file(tokenizer)?, options());
@@ -104,12 +116,6 @@ pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t 
             let (bpe, _) = tiktoken(tokenizer)?;
             Box::new(move |text, sink| sink.take(&bpe.encode_ordinary(text)))
         }
-        "tokenizers-parallel" => {
-            let tokenizer = data::tokenizer(tokenizer)?;
-            Box::new(move |text, sink| {
-                sink.take(tokenizer.encode(*text, &options).wait().expect("valid text")[0].ids())
-            })
-        }
         "fastokens" | "fastokens-with-segments" => {
             let mut tokenizer = fastokens::Tokenizer::from_file(&file)?;
             if contender != "fastokens" {
@@ -117,11 +123,7 @@ pub fn load<'a, 't>(contender: &str, tokenizer: &str) -> Result<Encoder<'a, &'t 
             }
             Box::new(move |text, sink| sink.take(&tokenizer.encode(text).unwrap_or_default()))
         }
-        "tokie" => {
-            let tokenizer = catch_unwind(|| tokie::Tokenizer::from_json(&file))
-                .map_err(|_| anyhow!("it panicked"))??;
-            Box::new(move |text, sink| sink.take(&tokenizer.encode_ids(text, false)))
-        }
+        "tokie" => through_tokie(tokie(tokenizer)?),
         unknown => bail!("no contender is called {unknown}"),
     })
 }

@@ -7,7 +7,6 @@ use std::ops::Range;
 use tokenizers::models::bpe::{BPE, BpeConfig, BpeScratch};
 use tokenizers::pipeline::{Model, PreTokenize, Span, Tokenize};
 use tokenizers::{EncodeOptions, Token, Tokenizer};
-use tokie::encoder::PretokenCache;
 use wordcache::{Id, IdSink, Lookup, OwnedCuts, WordCache};
 
 use crate::data::{DOCUMENT, documents};
@@ -171,24 +170,6 @@ impl<'a> Words<'a> {
         })
     }
 
-    /// `tokie`'s cache, at its default size.
-    pub fn tokie(&'a self) -> Pass<'a> {
-        let (mut cache, mut model) = (PretokenCache::new(), BareModel::of(self.tokenizer));
-        self.pass(move |document, out| {
-            document.words().for_each(|word| _ = tokie_word(&mut cache, &mut model, word, out))
-        })
-    }
-
-    /// The share of words that hit it on a repeat pass.
-    pub fn tokie_hit_rate(&self) -> f64 {
-        let (mut cache, mut model) = (PretokenCache::new(), BareModel::of(self.tokenizer));
-        let [_, hits] = [(); 2].map(|()| {
-            let words = self.documents.iter().flat_map(Document::words);
-            words.filter(|word| tokie_word(&mut cache, &mut model, word, &mut Vec::new())).count()
-        });
-        hits as f64 / self.count() as f64
-    }
-
     /// The model with no cache.
     pub fn bare(&'a self) -> Pass<'a> {
         let mut model = BareModel::of(self.tokenizer);
@@ -217,28 +198,9 @@ impl<'a> Words<'a> {
         })
     }
 
-    /// The limit: a loop that reads each span and writes one id for it.
+    /// The limit: a loop that reads both ends of each word, and writes one id for it.
     pub fn floor(&'a self) -> Pass<'a> {
-        self.pass(|document, out| out.extend(document.spans().map(|span| span.len() as u32)))
+        let id = |word: &[u8]| u32::from(word[0]) + u32::from(word[word.len() - 1]);
+        self.pass(move |document, out| out.extend(document.words().map(id)))
     }
-}
-
-/// Appends a word's ids through `tokie`'s cache, and returns whether it hit.
-#[inline(always)]
-fn tokie_word(
-    cache: &mut PretokenCache,
-    model: &mut BareModel<'_>,
-    word: &[u8],
-    out: &mut Vec<u32>,
-) -> bool {
-    let fits = (1..=PretokenCache::KEY_MAX).contains(&word.len());
-    if fits && cache.get(word, out) {
-        return true;
-    }
-    let ids = model.ids(word);
-    out.extend_from_slice(ids);
-    if fits {
-        cache.insert(word, ids);
-    }
-    false
 }
