@@ -8,7 +8,7 @@ use crate::{Batch, Cuts, EncodeError, Id, IdSink, RawCache, SizeError};
 
 /// The default size of one cache: 8 MiB, or about 270,000 English words.
 ///
-/// `docs/benchmarks.md` shows the hit rate and speed at other budgets.
+/// A larger one gains little even on 80 MB of varied English.
 pub const DEFAULT_BUDGET: usize = 8 << 20;
 
 /// Spare capacity, in ids, that lets a short text take the fast path.

@@ -331,10 +331,10 @@ fn many_more_threads_than_caches_take_turns() {
             });
         }
     });
-    // Some may give up waiting on a machine that is busy with other work.
+    // A few may give up waiting on a machine that is busy with other work.
     let stats = cached.stats();
     assert!(
-        stats.uncached_calls < 64 * 120 && stats.memory <= PoolConfig::default().total_budget,
+        stats.uncached_calls < 64 * 30 && stats.memory <= PoolConfig::default().total_budget,
         "{stats:?}"
     );
 }

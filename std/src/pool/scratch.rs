@@ -73,7 +73,7 @@ impl<I: Id, S: Default + Send> ScratchPool<I, S> {
         bytes: usize,
         job: impl FnOnce(&mut WordCache<I>, &mut S) -> R,
     ) -> Option<R> {
-        let progress = || self.reports.iter().map(|report| report.counts.words()).sum();
+        let progress = || self.reports.iter().map(|report| report.calls()).sum();
         Some(self.lend(self.slots.checkout_in_turn(bytes, progress)?, job))
     }
 
@@ -188,9 +188,9 @@ impl<I: Id, S> Drop for Loan<'_, I, S> {
     fn drop(&mut self) {
         let (stats, report) = (self.kept.cache.stats(), &self.pool.reports[self.index]);
         #[cfg(feature = "metrics")]
-        let (calls, missed) = report.count_call(&stats);
+        let missed = report.has_fewer_misses_than(&stats);
         report.store(stats, self.kept.epoch);
         #[cfg(feature = "metrics")]
-        self.pool.meter.tick(calls, missed, || self.pool.totals());
+        self.pool.meter.tick(report.calls(), missed, || self.pool.totals());
     }
 }

@@ -35,11 +35,6 @@ impl Counts {
         self.bypassed.fetch_add(words, Relaxed);
     }
 
-    /// The words that have been looked up.
-    pub(super) fn words(&self) -> u64 {
-        self.hits.load(Relaxed) + self.misses.load(Relaxed)
-    }
-
     /// Moves the counts of `other` into these.
     pub(super) fn take_from(&self, other: &Self) {
         self.hits.fetch_add(other.hits.swap(0, Relaxed), Relaxed);
@@ -67,11 +62,11 @@ pub(super) struct Report {
     epoch: AtomicU64,
     /// The size of the cache, or 0 until it is made.
     pub(super) memory: AtomicUsize,
-    #[cfg(feature = "metrics")]
     calls: AtomicU64,
 }
 
 impl Report {
+    /// Notes that a call has ended.
     #[inline]
     pub(super) fn store(&self, stats: Stats, epoch: u64) {
         self.counts.hits.store(stats.hits, Relaxed);
@@ -80,17 +75,19 @@ impl Report {
         self.counts.bypassed.store(stats.bypassed, Relaxed);
         self.entries.store(stats.entries, Relaxed);
         self.bytes_used.store(stats.bytes_used, Relaxed);
+        self.calls.store(self.calls() + 1, Relaxed);
         self.epoch.store(epoch, Release);
     }
 
-    /// Counts a call that ended with `stats`, before they are stored. Returns the number of calls
-    /// so far, and whether this one had a miss.
+    #[inline]
+    pub(super) fn calls(&self) -> u64 {
+        self.calls.load(Relaxed)
+    }
+
     #[cfg(feature = "metrics")]
     #[inline]
-    pub(super) fn count_call(&self, stats: &Stats) -> (u64, bool) {
-        let calls = self.calls.load(Relaxed) + 1;
-        self.calls.store(calls, Relaxed);
-        (calls, stats.misses != self.counts.misses.load(Relaxed))
+    pub(super) fn has_fewer_misses_than(&self, stats: &Stats) -> bool {
+        self.counts.misses.load(Relaxed) < stats.misses
     }
 
     /// Adds this cache to the totals of a pool that is now in `epoch`.

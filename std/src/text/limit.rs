@@ -20,7 +20,7 @@ pub enum Keep {
 const MARGIN: usize = 64;
 
 /// A text, and how much of it has been encoded.
-pub(crate) struct Progress<'a, T> {
+struct Progress<'a, T> {
     tokenizer: &'a T,
     text: &'a str,
     keep: Keep,
@@ -31,7 +31,7 @@ pub(crate) struct Progress<'a, T> {
 }
 
 impl<'a, T: ByParts> Progress<'a, T> {
-    pub(crate) fn new(tokenizer: &'a T, text: &'a str, keep: Keep) -> Self {
+    fn new(tokenizer: &'a T, text: &'a str, keep: Keep) -> Self {
         Self { tokenizer, text, keep, bytes: 0, ids: 0, short: 0 }
     }
 
@@ -42,7 +42,7 @@ impl<'a, T: ByParts> Progress<'a, T> {
     /// Goes on until there are at least `wanted` ids, or the text ends, and returns how many there are.
     /// They are at the end of `out`, in order. After an error it has some of them.
     #[inline]
-    pub(crate) fn reach(
+    fn reach(
         &mut self,
         wanted: usize,
         mut out: Option<&mut Vec<T::Id>>,

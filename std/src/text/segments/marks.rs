@@ -5,8 +5,10 @@
 //! length ends a segment. Two texts that share a passage soon choose the same mark in it, and from then
 //! on all the same ones. Backup programs find shared parts of files in this way.
 
+use super::sightings::{Seen, Sightings};
+
 /// The least and most bytes from the start of a segment to its mark.
-pub(super) const SHORTEST: usize = 256;
+const SHORTEST: usize = 256;
 const LONGEST: usize = 16 << 10;
 
 /// About one place in this many is a mark. Closer marks lose less at the ends of a shared passage,
@@ -18,6 +20,9 @@ const BLOCK: usize = 64;
 
 /// The bytes that a hash spans.
 const SPAN: usize = 8;
+
+/// So many marks are found before any is counted, so that the counts wait for memory together.
+const AHEAD: usize = 16;
 
 type Block = [u8; BLOCK + SPAN];
 
@@ -51,7 +56,7 @@ fn first_in(block: &Block) -> Option<usize> {
 }
 
 /// Where the first segment of `text` has its mark. `None` if the text ends first.
-pub(super) fn first(text: &[u8]) -> Option<usize> {
+fn first(text: &[u8]) -> Option<usize> {
     wordcache_core::in_widest_vectors(
         #[inline(always)]
         || {
@@ -63,4 +68,34 @@ pub(super) fn first(text: &[u8]) -> Option<usize> {
             Some(LONGEST)
         },
     )
+}
+
+/// Where each passage of `text` has its mark, and how often that has been seen. The end of the text serves
+/// as the last mark, unless it comes too soon after another.
+#[inline]
+pub(super) fn each(
+    text: &str,
+    hasher: &ahash::RandomState,
+    sightings: &Sightings,
+) -> impl Iterator<Item = (usize, Seen)> {
+    let (mut ends, mut hashes, mut seen) = ([0; AHEAD], [0; AHEAD], [Seen::Once; AHEAD]);
+    let (mut last, mut waiting) = (0, 0..0);
+    std::iter::from_fn(move || {
+        if waiting.is_empty() {
+            waiting = 0..0;
+            while waiting.end < AHEAD && text.len() - last >= SHORTEST / 4 {
+                let rest = &text[last..];
+                let len =
+                    first(rest.as_bytes()).map_or(rest.len(), |len| rest.floor_char_boundary(len));
+                // A mark is known by the 16 bytes before it, and by its distance from the last.
+                let before =
+                    rest.as_bytes()[..len].last_chunk().copied().map_or(0, u128::from_le_bytes);
+                last += len;
+                (ends[waiting.end], hashes[waiting.end]) = (last, hasher.hash_one((before, len)));
+                waiting.end += 1;
+            }
+            waiting.clone().for_each(|mark| seen[mark] = sightings.count(hashes[mark]));
+        }
+        waiting.next().map(|mark| (ends[mark], seen[mark]))
+    })
 }

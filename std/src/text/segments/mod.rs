@@ -33,9 +33,6 @@ const BLOCK: usize = 4 << 10;
 /// A block's hash covers only this many bytes at its end, so that a hit reads it just once, to compare.
 const HASHED: usize = 128;
 
-/// So many marks are found before any is counted, so that the counts wait for memory together.
-const AHEAD: usize = 16;
-
 /// The [`Sightings`] get one byte in this many of the budget. They then cover four times the text that
 /// the rest can hold.
 const SIGHTINGS_SHARE: usize = 128;
@@ -183,31 +180,10 @@ impl<I: Copy> Segments<I> {
         self.sightings.count(!key.hash)
     }
 
-    /// Where each passage of `text` has its mark, and how often that has been seen. The end of the text
-    /// serves as the last mark, unless it comes too soon after another.
+    /// As [`marks::each`].
     #[inline]
     pub(super) fn marks(&self, text: &str) -> impl Iterator<Item = (usize, Seen)> {
-        let (mut ends, mut hashes, mut seen) = ([0; AHEAD], [0; AHEAD], [Seen::Once; AHEAD]);
-        let (mut last, mut waiting) = (0, 0..0);
-        std::iter::from_fn(move || {
-            if waiting.is_empty() {
-                waiting = 0..0;
-                while waiting.end < AHEAD && text.len() - last >= marks::SHORTEST / 4 {
-                    let rest = &text[last..];
-                    let len = marks::first(rest.as_bytes());
-                    let len = len.map_or(rest.len(), |len| rest.floor_char_boundary(len));
-                    let before =
-                        rest.as_bytes()[..len].last_chunk().copied().map(u128::from_le_bytes);
-                    // A mark is known by the 16 bytes before it, and by its distance from the last.
-                    last += len;
-                    ends[waiting.end] = last;
-                    hashes[waiting.end] = self.mark_hasher.hash_one((before.unwrap_or(0), len));
-                    waiting.end += 1;
-                }
-                self.sightings.count_all(&hashes[..waiting.end], &mut seen);
-            }
-            waiting.next().map(|mark| (ends[mark], seen[mark]))
-        })
+        marks::each(text, &self.mark_hasher, &self.sightings)
     }
 
     /// Notes that a block has no split point, which takes a search through all of it to find out.

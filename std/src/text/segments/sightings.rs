@@ -44,11 +44,6 @@ impl Sightings {
         seen
     }
 
-    #[inline]
-    pub(super) fn count_all(&self, hashes: &[u64], seen: &mut [Seen]) {
-        hashes.iter().zip(seen).for_each(|(&hash, seen)| *seen = self.count(hash));
-    }
-
     pub(super) fn bar(&self, hash: u64) {
         let (place, name) = self.place(hash);
         place.store(name | Seen::Barred as u32, Relaxed);
