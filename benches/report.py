@@ -2,88 +2,183 @@
 """Turns the scoreboard's output, on standard input, into docs/scoreboard.md and docs/speed.svg."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
 
+# Each figure as it was printed, by series and then by case.
+Board = dict[str, dict[str, str]]
+
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-CHARTED = ["gpt2", "o200k", "mistral-v1", "bert-base-uncased", "t5-small"]
+TOKENIZERS = {
+    "gpt2": "GPT-2",
+    "o200k": "o200k",
+    "mistral-v1": "Mistral",
+    "bert-base-uncased": "BERT",
+    "t5-small": "T5",
+}
+TEXTS = ["english", "code", "russian", "hindi", "arabic", "korean", "chinese", "japanese", "geomean"]
+HEADINGS = [*map(str.capitalize, TEXTS[:-1]), "Mean"]
+
+# A library, and its contenders alone and behind wordcache.
+LIBRARIES = [
+    ("tokenizers 0.22", "tokenizers-0.22", "text-cache-0.22"),
+    ("tiktoken-rs", "tiktoken", "text-cache-tiktoken-vocabulary"),
+    ("tokenizers 1.0.1", "tokenizers", "wordcache"),
+    ("fastokens", "fastokens", None),
+    ("tokie", "tokie", None),
+]
+OVER_WRAPPED = {
+    "text/unseen-over-0.22": "`tokenizers` 0.22",
+    "text/unseen-over-tiktoken-with-vocabulary": "`tiktoken-rs`",
+    "e2e/vs-tokenizers": "`tokenizers` 1.0.1",
+}
+AGAINST_PEERS = {
+    "text/unseen-vs-fastokens": "`fastokens`, unseen text",
+    "text/warm-vs-fastokens": "`fastokens`, known words",
+    "text/unseen-200B-vs-fastokens": "`fastokens`, 200 unseen bytes",
+    "chat/vs-fastokens": "`fastokens`, growing chats",
+    "text/unseen-vs-tokie": "`tokie`, unseen text",
+}
+
+# Closer to 1 than this, a ratio is within the noise.
+LOST = 0.9
 
 
-def read(lines):
-    """{series: {case: (measured, target, verdict)}}, in the scoreboard's order."""
-    board = {}
+def read(lines: Iterable[str]) -> Board:
+    board: Board = {}
     for line in lines:
-        name, *rest = line.rstrip("\n").split("\t")
+        name, *rest = line.split("\t")
         if len(rest) == 3:
             series, _, case = name.rpartition("/")
-            board.setdefault(series, {})[case] = rest
+            board.setdefault(series, {})[case] = rest[0]
     return board
 
 
-def cell(measured, target, verdict):
-    try:
-        value = float(measured)
-        measured = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    except ValueError:
-        pass
-    return f"**{measured}** ({target})" if verdict == "short" else measured
+def number(figure: str) -> float | None:
+    """None for a word such as `fails`."""
+    return float(figure) if figure[:1].isdigit() else None
 
 
-def tables(board):
-    """One table for each kind of row and set of columns."""
-    groups = {}
+def rounded(figure: str) -> str:
+    value = number(figure)
+    if value is None:
+        return figure.replace("-", " ")
+    return f"{value:.0f}" if value >= 9.95 else f"{value:.1f}" if value >= 0.995 else f"{value:.2f}"
+
+
+def table(headings: list[str], rows: Iterable[list[str]]) -> str:
+    rule = ["---", *["--:"] * (len(headings) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, rule, *rows])
+
+
+def ratios(board: Board, labels: dict[str, str]) -> Iterator[list[str]]:
+    for prefix, label in labels.items():
+        for tokenizer, name in TOKENIZERS.items():
+            if row := board.get(f"{prefix}/{tokenizer}"):
+                cells = [rounded(row.get(text, "")) for text in TEXTS]
+                yield [f"{label}: {name}", *(f"**{cell}**" if cell[:1] == "0" else cell for cell in cells)]
+
+
+def loading(board: Board) -> str:
+    contenders = ["tokenizers-0.22", "text-cache-0.22", "tokenizers", "wordcache", "fastokens", "tokie"]
+    rows = []
+    for tokenizer, name in TOKENIZERS.items():
+        if times := board.get(f"e2e/cold-start-ms/{tokenizer}"):
+            peaks = board[f"e2e/peak-MiB/{tokenizer}"]
+            cells = (f"{rounded(times[c])} / {rounded(peaks[c])}" if number(times[c]) else "" for c in contenders)
+            rows.append([name, *cells])
+    headings = ["", "`tokenizers` 0.22", "In a `TextCache`", "1.0.1", "In an `HfTokenizer`", "`fastokens`", "`tokie`"]
+    return table(headings, rows)
+
+
+def losses(board: Board) -> Iterator[list[str]]:
+    """The worst case of each kind of row that we lose, and that the tables above do not show."""
+    shown = {f"{prefix}/{tokenizer}" for prefix in OVER_WRAPPED | AGAINST_PEERS for tokenizer in TOKENIZERS}
+    kinds: dict[str, list[tuple[float, str]]] = {}
     for series, row in board.items():
-        kind = series.split("/")[0]
-        known = [key for key in groups if key[0] == kind and set(row) - {"geomean"} <= set(key[1])]
-        key = known[0] if known else (kind, tuple(case for case in row if case != "geomean"))
-        groups.setdefault(key, []).append(series)
-    heading = None
-    for (kind, cases), members in sorted(groups.items(), key=lambda group: group[0][0]):
-        if kind != heading:
-            heading = kind
-            yield f"## {kind}\n"
-        cases = [*cases, *["geomean"] * any("geomean" in board[series] for series in members)]
-        yield "| | " + " | ".join(cases) + " |"
-        yield "|---|" + "--:|" * len(cases)
-        for series in sorted(members, key=lambda series: series.split("/")[1]):
-            cells = (cell(*board[series][case]) if case in board[series] else "" for case in cases)
-            yield f"| `{series.partition('/')[2]}` | " + " | ".join(cells) + " |"
-        yield ""
+        is_ratio = "vs-" in series or "over-0.22" in series or "over-tiktoken" in series
+        # These two only repeat other rows.
+        if is_ratio and series not in shown and "best-peer" not in series and "spaced" not in series:
+            kind, _, tokenizer = series.rpartition("/")
+            if series.startswith(("hit/", "prompt/")):
+                kind, tokenizer = series, ""
+            for case, figure in row.items():
+                if case != "geomean" and (value := number(figure)) is not None:
+                    kinds.setdefault(kind, []).append((value, f"{tokenizer} {case}".strip()))
+    for kind, cases in kinds.items():
+        if lost := sorted(case for case in cases if case[0] < LOST):
+            yield [f"`{kind}`", f"{len(lost)} of {len(cases)}", f"{lost[0][0]:.2f}", lost[0][1]]
 
 
-def chart(board):
-    """One panel a tokenizer, one bar a text, and a line where the two are equally fast."""
-    panels = {name: board[key] for name in CHARTED if (key := f"e2e/vs-tokenizers/{name}") in board}
-    texts = [case for case in next(iter(panels.values())) if case != "geomean"]
-    unit = 125 / max(float(row[0]) for panel in panels.values() for row in panel.values())
-    width, height = 90 + 165 * len(panels), 75 + 22 * len(texts)
-    yield f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="12">'
+def scoreboard(board: Board) -> str:
+    return f"""# Scoreboard
+
+Made by `benches/report.py`. [Benchmarks](benchmarks.md) has the method, the reasons for the rows we lose, and
+the command that prints every row. A ratio is our speed over theirs, and is **bold** where we lose. Means are
+geometric.
+
+## Over the tokenizer that you wrap
+
+On text that neither has seen. `tiktoken-rs` is wrapped with its vocabulary.
+
+{table(["", *HEADINGS], ratios(board, OVER_WRAPPED))}
+## Against the fastest peers
+
+Ours is `HfTokenizer`. "Other ids" means that the peer disagrees with `tokenizers` on that text.
+
+{table(["", *HEADINGS], ratios(board, AGAINST_PEERS))}
+## Loading and memory
+
+Milliseconds to the first ids / peak MiB after 8 MB of mixed text. `tokie` starts from its own file format.
+
+{loading(board)}
+## The other rows we lose
+
+Each kind of row with a ratio under {LOST}.
+
+{table(["Rows", "Lost", "Worst", "Where"], losses(board))}"""
+
+
+def chart(board: Board) -> Iterator[str]:
+    """One row of bars for each library under each tokenizer, on English and as a mean over the texts."""
+    panels, left, span = {"english": "English", "geomean": "Mean of eight texts"}, 215, 230
+    speeds = {series: row for series, row in board.items() if series.startswith("MBps/")}
+    unit = span / max(float(row.get(text, 0)) for row in speeds.values() for text in panels)
+    parts, top = [], 62
+    for tokenizer, name in TOKENIZERS.items():
+        parts.append(f'<text x="10" y="{top + 12}" font-weight="bold">{escape(name)}</text>')
+        for library, alone, behind in LIBRARIES:
+            if f"MBps/{tokenizer}/{alone}" not in speeds:
+                continue
+            parts.append(f'<text x="{left - 8}" y="{top + 12}" text-anchor="end">{escape(library)}</text>')
+            for column, text in enumerate(panels):
+                x = left + column * (span + 90)
+                pair = [speeds.get(f"MBps/{tokenizer}/{contender}", {}).get(text) for contender in (alone, behind)]
+                figures = [figure for figure in pair if figure]
+                # Ours goes first, so that the library's own bar lies on top of it.
+                for figure, colour in reversed(list(zip(figures, ["#9aa5b1", "#2b6cb0"]))):
+                    parts.append(f'<rect x="{x}" y="{top}" width="{float(figure) * unit:.1f}" height="15" fill="{colour}"/>')
+                end = x + max(map(float, figures), default=0) * unit + 5
+                parts.append(f'<text x="{end:.1f}" y="{top + 12}">{" → ".join(map(rounded, figures))}</text>')
+            top += 19
+        top += 10
+    yield f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + 2 * (span + 90)}" height="{top}" font-family="sans-serif" font-size="12">'
     yield '<rect width="100%" height="100%" fill="white"/>'
-    yield '<text x="10" y="20" font-size="14">Speed on unseen text, as a multiple of tokenizers 1.0.1 (line: equal)</text>'
-    for row, text in enumerate(texts):
-        yield f'<text x="10" y="{72 + 22 * row}">{escape(text)}</text>'
-    for column, (name, panel) in enumerate(panels.items()):
-        left = 85 + 165 * column
-        yield f'<text x="{left}" y="48" font-weight="bold">{escape(name)}</text>'
-        for row, text in enumerate(texts):
-            ratio, top = float(panel[text][0]), 59 + 22 * row
-            colour = "#2b6cb0" if ratio >= 1 else "#c05621"
-            yield f'<rect x="{left}" y="{top}" width="{ratio * unit:.1f}" height="17" fill="{colour}"/>'
-            yield f'<text x="{left + max(ratio, 1) * unit + 4:.1f}" y="{top + 13}">{ratio:.1f}</text>'
-        yield f'<path d="M{left + unit:.1f} 55V{height - 16}" stroke="black"/>'
+    yield '<text x="10" y="22" font-size="14">MB/s on text never seen, on one thread: <tspan fill="#6b7684">■ alone</tspan> → <tspan fill="#2b6cb0">■ behind wordcache</tspan></text>'
+    for column, title in enumerate(panels.values()):
+        yield f'<text x="{left + column * (span + 90)}" y="50" font-weight="bold">{title}</text>'
+    yield from parts
     yield "</svg>"
 
 
-def main():
+def main() -> None:
     board = read(sys.stdin)
-    verdicts = [row[2] for series in board.values() for row in series.values()]
-    intro = [
-        "# Scoreboard\n",
-        "Made by `benches/report.py`. [Benchmarks](benchmarks.md) has the method and explains the rows.",
-        f"Of the rows with a target, {verdicts.count('ok')} meet it. The {verdicts.count('short')} that fall short are **bold**, with the target beside them.\n",
-    ]
-    (DOCS / "scoreboard.md").write_text("\n".join([*intro, *tables(board)]))
-    (DOCS / "speed.svg").write_text("\n".join(chart(board)) + "\n")
+    if "english" not in board.get("MBps/gpt2/wordcache", {}):
+        sys.exit("error: this needs every row of the scoreboard, on a corpus with english.txt")
+    (DOCS / "scoreboard.md").write_text(scoreboard(board), encoding="utf-8")
+    (DOCS / "speed.svg").write_text("\n".join(chart(board)) + "\n", encoding="utf-8")
 
 
-main()
+if __name__ == "__main__":
+    main()
