@@ -135,7 +135,7 @@ Milliseconds to the first ids / peak MiB after 8 MB of mixed text. `tokie` start
 {loading(board)}
 ## The other rows we lose
 
-Each kind of row with a ratio under {LOST}.
+Each kind of row with a ratio under {LOST}. In `over-tiktoken`, `tiktoken-rs` is wrapped without its vocabulary.
 
 {table(["Rows", "Lost", "Worst", "Where"], losses(board))}"""
 

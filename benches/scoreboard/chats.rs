@@ -47,6 +47,8 @@ pub fn rows(board: &mut Board, texts: &[Text]) -> Result<()> {
             growing(board, tokenizer, text, ("-with-no-tokens", "\n\n"))?;
             overhead(board, tokenizer, text)?;
         }
+        let series = format!("chat/vs-fastokens/{tokenizer}");
+        board.geomean(&series, &[&series], Target::None);
     }
     texts.iter().try_for_each(|text| two_threads(board, text))
 }
