@@ -4,7 +4,6 @@ use core::ops::Range;
 
 use crate::simd::Cpu;
 use crate::table::group::LANES;
-use crate::table::record;
 use crate::{Buffers, RawCache, Rules};
 
 /// Whether the crate was built with the `small` profile.
@@ -58,7 +57,7 @@ impl<B: Buffers> RawCache<B> {
 
     /// The word and the size of the record at this place.
     pub fn record_at(&self, at: usize) -> Option<(&[u8], usize)> {
-        record::read(self.view().spill, at).map(|record| (record.word, record.size))
+        self.view().record(at).map(|record| (record.word, record.size))
     }
 
     /// The group, tag and slot of every lane.

@@ -62,3 +62,12 @@ pub(crate) fn move_up<T: Copy>(items: &mut [T], from: core::ops::Range<usize>, t
         }
     }
 }
+
+/// Moves the items from `from` on to the start. This too is `copy_within` without its panic.
+#[inline(always)]
+pub(crate) fn move_to_start<T: Copy>(items: &mut [T], from: usize) -> Option<()> {
+    for (to, from) in (from..items.len()).enumerate() {
+        *items.get_mut(to)? = *items.get(from)?;
+    }
+    Some(())
+}

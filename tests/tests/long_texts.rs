@@ -88,7 +88,8 @@ fn text_that_comes_once_or_twice_is_not_stored_and_hardly_looked_for() {
     let retried = prose(999, 10_000);
     assert_eq!([(); 2].map(|()| reused(&cached, &retried)), [0, 0]);
     assert_eq!(cached.segment_stats().entries, 0);
-    assert!([(); 6].map(|()| reused(&cached, &retried))[5] > 9900);
+    // The 40 bytes at its end are too few to be a segment.
+    assert_eq!([(); 6].map(|()| reused(&cached, &retried))[5], retried.len() - 40);
 }
 
 #[test]

@@ -96,7 +96,7 @@ pub(super) fn fill(
                 table.except(token.bytes);
             }
         }
-        table.layout.has_long_tokens &= len <= MAX_TOKEN;
+        table.layout.has_all_tokens &= len <= MAX_TOKEN;
         rest = rest.get(count.max(1)..).unwrap_or_default();
     }
     if let Some(offset) = offset.filter(|_| in_order) {

@@ -129,7 +129,7 @@ impl<'t> View<'t> {
     ) -> Option<impl Iterator<Item = u32> + use<'t, 's>> {
         // `takes` does not look at the bytes if the only ones with no token are never in UTF-8.
         let table = Self { lacks_bytes: true, ..self };
-        if word.len() > MAX_WORD && !self.has_long_tokens || !table.takes(word) {
+        if word.len() > MAX_WORD && !self.has_all_tokens || !table.takes(word) {
             return None;
         }
         Some(self.symbols_of(word, scratch)?.map(move |(_, symbol)| self.id(symbol)))

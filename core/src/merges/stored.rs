@@ -11,7 +11,7 @@ use crate::simd::LINE;
 const FROM_CHARACTERS: u32 = 1;
 const LACKS_BYTES: u32 = 2;
 const HAS_EXCEPTIONS: u32 = 4;
-const HAS_LONG_TOKENS: u32 = 8;
+const HAS_ALL_TOKENS: u32 = 8;
 
 impl Layout {
     /// The layout and the largest id of a stored table, if all its parts lie within `bytes`.
@@ -29,7 +29,7 @@ impl Layout {
             starts_from_characters: flags & FROM_CHARACTERS != 0,
             lacks_bytes: flags & LACKS_BYTES != 0,
             has_exceptions: flags & HAS_EXCEPTIONS != 0,
-            has_long_tokens: flags & HAS_LONG_TOKENS != 0,
+            has_all_tokens: flags & HAS_ALL_TOKENS != 0,
             in_order: (u32_at(bytes, 12), u32_at(bytes, 16)),
         };
         Some((layout, u32_at(bytes, 8)))
@@ -60,7 +60,7 @@ impl View<'_> {
         let flags = flag(self.starts_from_characters, FROM_CHARACTERS)
             | flag(self.lacks_bytes, LACKS_BYTES)
             | flag(self.exceptions.is_some(), HAS_EXCEPTIONS)
-            | flag(self.has_long_tokens, HAS_LONG_TOKENS);
+            | flag(self.has_all_tokens, HAS_ALL_TOKENS);
         let byte_pairs = flag(self.byte_pairs.is_some(), BYTE_PAIRS as u32);
         let fields = [
             self.buckets.len() as u32,

@@ -74,7 +74,7 @@ pub(crate) struct Layout {
     pub(super) lacks_bytes: bool,
     pub(super) has_exceptions: bool,
     /// Whether no token was left out for its length, so that a word of any length can be merged.
-    pub(super) has_long_tokens: bool,
+    pub(super) has_all_tokens: bool,
     /// From the first symbol here on, an id is its symbol less the second number, which spares a read
     /// that would miss the CPU's caches. Most vocabularies number their tokens in that way.
     pub(super) in_order: (u32, u32),
@@ -90,7 +90,7 @@ impl Layout {
             starts_from_characters: false,
             lacks_bytes: false,
             has_exceptions: false,
-            has_long_tokens: true,
+            has_all_tokens: true,
             in_order: (NONE, 0),
         }
     }
@@ -113,7 +113,7 @@ pub(crate) struct View<'a> {
     pub(super) ids: &'a [[u8; 4]],
     pub(super) starts_from_characters: bool,
     pub(super) lacks_bytes: bool,
-    pub(super) has_long_tokens: bool,
+    pub(super) has_all_tokens: bool,
     pub(super) in_order: (u32, u32),
 }
 
@@ -132,7 +132,7 @@ impl<'a> View<'a> {
             ids: bytes.get(ids..).sure().as_chunks().0,
             starts_from_characters: layout.starts_from_characters,
             lacks_bytes: layout.lacks_bytes,
-            has_long_tokens: layout.has_long_tokens,
+            has_all_tokens: layout.has_all_tokens,
             in_order: layout.in_order,
         }
     }

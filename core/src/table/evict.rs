@@ -19,6 +19,7 @@ use super::group::LANES;
 use super::{Table, record};
 use crate::Id;
 use crate::hash::Hash;
+use crate::no_panic::move_to_start;
 
 /// The most records that one insert may move. Every other step frees space, so this bounds its work.
 const MAX_MOVES: usize = 8;
@@ -100,11 +101,8 @@ impl<I: Id> Table<'_, I> {
             return self.unlink(record.hash, lane, record.size);
         };
         debug_assert!(self.state.full, "a record may move only in a full table");
-        // This is `copy_within`, which would link panic code.
         let stretch = self.spill.get_mut(to..record.at + record.size)?;
-        for (to, from) in (record.at - to..stretch.len()).enumerate() {
-            *stretch.get_mut(to)? = *stretch.get(from)?;
-        }
+        move_to_start(stretch, record.at - to)?;
         record::change_heat(stretch, |heat| heat - 1);
         self.group_mut(record.hash)?.set_live(lane, record.hash, to);
         Some(())

@@ -3,7 +3,7 @@
 use core::{error::Error, fmt};
 
 use crate::Output;
-use crate::no_panic::{Invariant, copy_to};
+use crate::no_panic::{Invariant, copy_to, move_to_start};
 
 /// Turns pieces of UTF-8 that end anywhere, even inside a character, into *parts* that end at sound
 /// cuts. The ids of the parts, one after another, are those of the whole text.
@@ -73,15 +73,8 @@ impl<B: Output<u8>> Joiner<B> {
             if let Some(part) = last_cut(text).and_then(|cut| text.get(..cut)) {
                 encode(part).map_err(StreamError::Encode)?;
                 let cut = part.len();
+                move_to_start(buffer.get_mut(..self.held).sure(), cut).assured();
                 (self.held, self.done) = (self.held - cut, self.done + cut as u64);
-                // This is `copy_within`, which would link panic code.
-                for at in 0..self.held {
-                    if let (Some(byte), Some(place)) =
-                        (buffer.get(cut + at).copied(), buffer.get_mut(at))
-                    {
-                        *place = byte;
-                    }
-                }
             }
             self.retry_at = self.held.saturating_mul(2);
         }
