@@ -10,6 +10,7 @@ mod duels;
 mod e2e;
 mod limits;
 mod model_stage;
+mod overload;
 mod process;
 mod prompt;
 mod speeds;
@@ -35,6 +36,7 @@ fn main() -> Result<()> {
     duels::rows(board, &texts, large.first())?;
     speeds::rows(board, &texts)?;
     traffic::rows(board, &texts)?;
+    overload::rows(board, &texts, large.first())?;
     chats::rows(board, &texts)?;
     limits::rows(board, &texts)?;
     process::rows(board, &texts)?;

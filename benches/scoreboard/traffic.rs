@@ -1,12 +1,11 @@
-//! Rows for traffic that does not suit a cache, and for far more threads than cores.
+//! Rows for traffic that does not suit a cache.
 
 use std::fmt::Write;
-use std::thread;
 
 use anyhow::{Result, ensure};
 use wordcache_benches::data::{self, DOCUMENT, Text, documents};
-use wordcache_benches::race::{Pass, Rounds};
-use wordcache_benches::tokenizers::{load, text_cache};
+use wordcache_benches::race::Rounds;
+use wordcache_benches::tokenizers::load;
 
 use crate::board::Board;
 use crate::board::Target::AtLeast;
@@ -66,38 +65,6 @@ pub fn rows(board: &mut Board, texts: &[Text]) -> Result<()> {
             ensure!(sums[0] == sums[1], "other ids for {kind} in {series}");
             board.row(&series, kind, rounds.median(|times| times[1] / times[0]), AtLeast(0.8));
         }
-    }
-    overload(board, texts)
-}
-
-/// The throughput of 32 threads a core over that of one a core, on the same warm work.
-fn overload(board: &mut Board, texts: &[Text]) -> Result<()> {
-    let (series, cores) = ("traffic/32-threads-a-core", thread::available_parallelism()?.get());
-    let text = data::mixture(texts, 1_000_000);
-    for (tokenizer, size) in [("gpt2", DOCUMENT), ("gpt2", 200), ("bert-base-uncased", DOCUMENT)] {
-        let case = format!("{tokenizer}-{size}B");
-        if !board.wants(&[series], &case) {
-            continue;
-        }
-        let (cached, documents) = (text_cache(tokenizer, 0)?, documents(&text, size));
-        let work = &|passes: usize| {
-            let mut ids = Vec::new();
-            for document in documents.iter().cycle().take(passes * documents.len()) {
-                ids.clear();
-                cached.encode_into(document, &mut ids).expect("valid text");
-            }
-        };
-        let on = |threads: usize| -> Pass<'_> {
-            let passes = 128 * cores / threads;
-            Box::new(move |_| {
-                thread::scope(|scope| {
-                    (0..threads).for_each(|_| drop(scope.spawn(move || work(passes))))
-                })
-            })
-        };
-        let ratio =
-            Rounds::warm(&mut [on(cores), on(32 * cores)]).median(|times| times[0] / times[1]);
-        board.row(series, &case, ratio, AtLeast(0.5));
     }
     Ok(())
 }

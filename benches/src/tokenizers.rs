@@ -32,7 +32,8 @@ pub fn without_segments(name: &str) -> Result<HfTokenizer> {
     Ok(HfTokenizer::with_segment_budget(data::tokenizer(name)?, Default::default(), 0)?)
 }
 
-fn tokenizers_0_22(name: &str) -> Result<tokenizers_22::Tokenizer> {
+/// `tokenizers` 0.22, with no padding or truncation.
+pub fn tokenizers_0_22(name: &str) -> Result<tokenizers_22::Tokenizer> {
     let tokenizer = tokenizers_22::Tokenizer::from_file(data::tokenizer_file(name)?);
     let mut tokenizer = tokenizer.map_err(|error| anyhow!(error))?;
     tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
@@ -41,8 +42,8 @@ fn tokenizers_0_22(name: &str) -> Result<tokenizers_22::Tokenizer> {
 
 /// A `TextCache` over `tokenizers` 0.22.
 pub fn text_cache(name: &str, segment_budget: usize) -> Result<TextCache<tokenizers_22::Error>> {
-    let (json, tokenizer) = (std::fs::read(data::tokenizer_file(name)?)?, tokenizers_0_22(name)?);
-    let builder = TextCacheBuilder::from_tokenizer_json(json)?.segment_budget(segment_budget);
+    let tokenizer = tokenizers_0_22(name)?;
+    let builder = TextCacheBuilder::from_tokenizer(&tokenizer)?.segment_budget(segment_budget);
     Ok(builder.build(move |text: &str, ids: &mut Vec<u32>| {
         ids.extend(tokenizer.encode_fast(text, false)?.get_ids());
         Ok(())

@@ -78,7 +78,7 @@ pub use id::Id;
 pub use image::{Fingerprint, Image, ImageError, ImageParts};
 pub use merges::{BpeModel, Merges, MergesError, Ranks, Token};
 pub use output::{IdSink, Output};
-pub use split::{Cuts, CutsError, Rules};
+pub use split::{Cuts, CutsError, Rules, UnknownPattern};
 pub use stats::Stats;
 pub use storage::{Borrowed, Buffers, MIN_BUDGET, Split, Storage};
 pub use table::group::Group;
@@ -88,7 +88,11 @@ pub use text::{Joiner, Scratch, StreamError, TextPlan};
 /// What the crate `wordcache` makes [`Rules`] from. Not a stable API.
 #[doc(hidden)]
 pub mod rules {
-    pub use crate::split::{Bytes, Pattern, Rule, Words, is_long_settled};
+    pub use crate::merges::MAX_TOKEN;
+    pub use crate::split::{
+        Bytes, GPT2_REGEX, Pattern, Rule, Words, is_long_settled, is_same_regex, kind_number,
+        pattern_in_file,
+    };
 }
 
 /// Runs an `#[inline(always)]` closure, compiled for the widest vectors that this CPU has. It lets the

@@ -4,7 +4,7 @@
 //! remembers their ids. It may forget a word. It never returns another word's ids.
 //!
 //! - [`TextCache`] goes in front of any tokenizer, and takes text. **Start here.** With the feature
-//!   `json` it sets itself up from a `tokenizer.json`. It also reuses growing chats, stops at token limits,
+//!   `json` it sets itself up from a tokenizer of `tokenizers` 0.x. It also reuses growing chats, stops at token limits,
 //!   and takes a [`Stream`] of any size.
 //! - `HfTokenizer` (feature `tokenizers`) wraps a Hugging Face tokenizer in one line.
 //!   The feature also re-exports the version of `tokenizers` that it takes.
@@ -17,7 +17,7 @@
 //! depend on its bytes alone**: give each model its own cache or pool, replace the two together when
 //! the vocabulary changes, and never cache a model that samples.
 //!
-//! Without `std` or an allocator, use [`wordcache_core`].
+//! Without `std` or an allocator, use [`wordcache_core`], which is also re-exported here.
 
 #![forbid(unsafe_code)]
 
@@ -54,8 +54,9 @@ pub use text::{
 };
 #[cfg(feature = "tokenizers")]
 pub use tokenizers;
+pub use wordcache_core;
 pub use wordcache_core::{
     Batch, Cuts, CutsError, EncodeError, Fingerprint, Id, IdSink, Image, ImageError, Joiner,
     Lookup, MAX_WORD_BYTES, MAX_WORD_IDS, MIN_BUDGET, MergesError, RawCache, Rules, SizeError,
-    Stats, StreamError, Vacant,
+    Stats, StreamError, UnknownPattern, Vacant,
 };

@@ -1,5 +1,6 @@
 //! A toy tokenizer whose ids show both the word and the vocabulary that they came from.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::Range;
 
@@ -102,4 +103,16 @@ pub fn prose(seed: u64, len: usize) -> String {
     }
     text.truncate(len);
     text
+}
+
+/// The plainest BPE over ranks in tiktoken's form. It drops a byte that has no token.
+pub fn merge<I: Copy + Ord>(ranks: &BTreeMap<Vec<u8>, I>, word: &[u8]) -> Vec<I> {
+    let mut parts: Vec<Vec<u8>> = word.iter().map(|&byte| vec![byte]).collect();
+    parts.retain(|part| ranks.contains_key(part));
+    let rank = |(at, pair): (usize, &[Vec<u8>])| Some((ranks.get(&pair.concat())?, at));
+    while let Some((_, at)) = parts.windows(2).enumerate().filter_map(rank).min() {
+        let right = parts.remove(at + 1);
+        parts[at].extend(right);
+    }
+    parts.iter().map(|part| ranks[part]).collect()
 }

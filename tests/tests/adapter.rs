@@ -130,9 +130,8 @@ fn tokens_written_as_themselves_in_a_byte_level_vocabulary_keep_their_ids() {
 }
 
 #[test]
-fn calls_that_find_every_cache_busy_count_as_misses() {
+fn calls_that_find_every_cache_busy_are_counted_with_their_words() {
     let config = PoolConfig { cache_budget: MIN_BUDGET, total_budget: MIN_BUDGET };
-    // Behind the pre-tokenizer a cache gains too little to wait for.
     let ([mut bpe, ..], strip) =
         (bpe_shapes(), json!({"type": "Strip", "strip_left": false, "strip_right": true}));
     bpe["normalizer"] = strip.clone();
@@ -151,7 +150,7 @@ fn calls_that_find_every_cache_busy_count_as_misses() {
         }
         let stats = tokenizer.stats();
         assert_eq!(stats.words.hits + stats.words.misses, calls * 5000);
-        assert_eq!(stats.words.misses, 1 + stats.uncached_calls * 5000);
+        assert_eq!(stats.words.misses, 1 + stats.uncached_calls);
     }
 }
 

@@ -6,6 +6,7 @@ use wordcache::{
     HfTokenizer, Image, ImageError, PoolConfig, Rules, TextCache, TextCacheBuilder, TextCacheError,
 };
 use wordcache_tests::hf::text::Awkward;
+use wordcache_tests::hf::text_cache::{around, load_both_0x};
 use wordcache_tests::hf::{assert_same_ids, models};
 use wordcache_tests::toy::{self, prose};
 
@@ -21,22 +22,21 @@ fn adapter(json: &str) -> HfTokenizer {
     HfTokenizer::new(tokenizers::from_str(json).unwrap())
 }
 
-fn over_0_22(
-    builder: TextCacheBuilder,
+/// Builds a cache around `tokenizers` 0.22 and one around 0.23.
+fn over_0x(
+    builder: impl Fn() -> TextCacheBuilder,
     json: &str,
-) -> Result<TextCache<tokenizers_22::Error>, TextCacheError> {
-    let tokenizer = tokenizers_22::Tokenizer::from_bytes(json).unwrap();
-    builder.build(move |text: &str, ids: &mut Vec<u32>| {
-        ids.extend(tokenizer.encode_fast(text, false)?.get_ids());
-        Ok(())
-    })
+) -> [Result<TextCache<String>, TextCacheError>; 2] {
+    load_both_0x(json).map(|reference| around(builder(), &reference))
 }
 
 fn refusal(json: &str, image: &[u8]) -> Option<ImageError> {
     let error = HfTokenizer::with_image(json, image, PoolConfig::default()).err()?;
-    let builder = TextCacheBuilder::from_tokenizer_json_and_image(json, image).unwrap();
+    let builder = || TextCacheBuilder::from_tokenizer_json_and_image(json, image).unwrap();
     let error = *error.downcast_ref().unwrap();
-    assert_eq!(over_0_22(builder, json).err(), Some(TextCacheError::Image(error)));
+    for built in over_0x(builder, json) {
+        assert_eq!(built.err(), Some(TextCacheError::Image(error)));
+    }
     Some(error)
 }
 
@@ -102,15 +102,12 @@ fn an_image_with_merges_serves_any_library_that_reads_its_file() {
     assert_eq!((ours.stats().words.hits, ours.stats().words.misses), (2, 0));
     assert_same_ids(&ours, &text, &EncodeOptions::default());
 
-    let builders = [
-        TextCacheBuilder::from_tokenizer_json_and_image(&json, &image),
-        TextCacheBuilder::from_tokenizer_json(&json),
-    ];
-    let [with, without] = builders.map(|builder| {
-        let (cached, mut ids) = (over_0_22(builder.unwrap(), &json).unwrap(), Vec::new());
-        cached.encode_into(&text, &mut ids).map(|()| ids).unwrap()
-    });
-    assert!(with == without);
+    let builder = || TextCacheBuilder::from_tokenizer_json_and_image(&json, &image).unwrap();
+    for (built, reference) in over_0x(builder, &json).into_iter().zip(load_both_0x(&json)) {
+        let mut ids = Vec::new();
+        built.unwrap().encode_into(&text, &mut ids).unwrap();
+        assert!(ids == reference(&text, false).unwrap());
+    }
 }
 
 #[test]

@@ -5,14 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::thread;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokenizers::{EncodeOptions, TruncationDirection, TruncationParams};
 use wordcache::{
     HfTokenizer, Keep, MAX_UNSPLIT_BYTES, PoolConfig, ReadError, Rules, SegmentStats, StreamError,
     TextCache, TextCacheBuilder,
 };
+use wordcache_tests::hf::random::{added_token, file, llama_normalizers};
 use wordcache_tests::hf::text::Awkward;
-use wordcache_tests::hf::{assert_same_encodings, assert_same_ids, assert_same_in_parts, models};
+use wordcache_tests::hf::{
+    assert_same_encodings, assert_same_ids, assert_same_in_parts, models, parts,
+};
 use wordcache_tests::toy::{self, prose};
 
 fn bytes(text: &str) -> Vec<u32> {
@@ -280,5 +283,70 @@ fn no_cut_rests_on_white_space_that_a_token_takes() {
             }
             assert_same_in_parts(&ours, &text, &options, &mut source);
         }
+    }
+}
+
+fn with_tokens(mut file: Value, tokens: &[(&str, &[&str])]) -> HfTokenizer {
+    file["added_tokens"] =
+        tokens.iter().map(|(content, flags)| added_token(0, content, flags)).collect();
+    HfTokenizer::new(tokenizers::from_str(&file.to_string()).unwrap())
+}
+
+#[test]
+fn a_text_of_nothing_but_added_tokens_is_split_and_streamed() {
+    let (none, late, left, right): (&[&str], &[&str], &[&str], &[&str]) =
+        (&[], &["normalized"], &["lstrip"], &["rstrip"]);
+    for (tokens, unit) in [
+        (&[("<t>", late), ("<s>", none)][..], "<t>"),
+        (&[("\n", none), ("\n\n", none), ("\n\n\n", none)], "\n"),
+        (&[("  ", late), ("   ", late), ("<s>", none)], " "),
+        (&[("aba", none)], "ab"),
+        (&[("<m>", left)], " <m>"),
+        (&[("<e>", right)], "<e>\n"),
+    ] {
+        let (ours, text) = (with_tokens(models::llama3_file(&[]), tokens), unit.repeat(20_000));
+        assert!(ours.split(&text, 4096).all(|part| part.len() <= 4096), "{unit:?}");
+        assert!(ours.split_point(&text).is_some_and(|at| at > text.len() - 100), "{unit:?}");
+        assert_same_in_parts(&ours, &text, &EncodeOptions::no_specials(), &mut Awkward::new(1));
+    }
+    // Nobody has named this one, so only the tokenizer can say whether it is special.
+    for special in ["<|end|>", "<|other|>"] {
+        let tokenizer =
+            move |text: &str| text.split(special).map(bytes).collect::<Vec<_>>().join(&256);
+        let cached = o200k().build(move |text: &str, ids: &mut Vec<u32>| {
+            *ids = tokenizer(text);
+            Ok::<_, ()>(())
+        });
+        let (cached, text) = (cached.unwrap(), "<|end|>".repeat(9000));
+        assert!(cached.split(&text, 4096).all(|part| part.len() <= 4096), "{special}");
+        parts::assert_same_in_parts(&cached, &text, &tokenizer(&text), &mut Awkward::new(1));
+    }
+}
+
+/// If each small part read to the end of the run, this would take hours.
+#[test]
+fn a_long_run_of_white_space_beside_tokens_that_strip_is_split_in_linear_time() {
+    let text = format!("a{}and then some more text", "\n".repeat(4 << 20));
+    for flag in ["rstrip", "lstrip"] {
+        let mistral = file(llama_normalizers(), Value::Null, models::bpe_of(&["▁"], false));
+        let ours = with_tokens(mistral, &[("<e>", &[flag])]);
+        let sizes: Vec<usize> = ours.split(&text, 64).map(str::len).collect();
+        assert_eq!(sizes.iter().sum::<usize>(), text.len());
+        assert!(sizes.len() > if flag == "rstrip" { 60_000 } else { 1 }, "{}", sizes.len());
+    }
+}
+
+#[test]
+fn a_text_with_no_cut_is_not_encoded_if_its_length_says_whether_it_fits() {
+    let (options, long) = (EncodeOptions::no_specials(), "x".repeat(1 << 20));
+    for flags in [&[][..], &["rstrip"]] {
+        let ours = with_tokens(models::llama3_file(&["xx"]), &[("<e>", flags)]);
+        let fits = |text: &str, limit| ours.fits(text, &options, limit).unwrap();
+        assert_eq!([fits(&long, 1000), fits(&long, 1 << 20)], [false, true]);
+        assert_eq!(words_seen(ours.stats()), 0);
+        assert!(!fits(&format!("A start and then {long}"), 1000));
+        assert_eq!([(1 << 19) - 1, 1 << 19].map(|limit| fits(&long, limit)), [false, true]);
+        // A token may take any amount of white space.
+        assert_eq!(fits(&format!("<e>{}", " ".repeat(1 << 20)), 1), !flags.is_empty());
     }
 }

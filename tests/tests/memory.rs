@@ -32,6 +32,7 @@ fn memory_is_bounded_and_returned() {
     a_thousand_threads_leave_a_pool_at_a_fixed_size();
     the_adapter_keeps_nothing_of_a_large_input();
     segments_stay_within_a_total_that_the_user_set();
+    a_total_that_equals_the_default_covers_the_segments_too();
     counting_and_streaming_hold_no_ids();
     the_prompt_cache_reports_its_bytes_and_hits_without_allocating();
     the_prompt_cache_stays_under_max_bytes_as_its_prompts_change_size();
@@ -115,6 +116,21 @@ fn segments_stay_within_a_total_that_the_user_set() {
     );
     drop(cached);
     assert!(live_bytes() <= before + 1024);
+}
+
+fn a_total_that_equals_the_default_covers_the_segments_too() {
+    let limits = PoolConfig::default();
+    let (before, cached) =
+        (live_bytes(), toy::by_bytes(TextCacheBuilder::new(Rules::O200K).limits(limits)));
+    // The caches of the other cores and the small ones are not made, so they must leave their room unused.
+    let most = wordcache::DEFAULT_BUDGET + limits.total_budget / 4 + (300 << 10);
+    for text in (0..).map(|seed| toy::prose(seed, 100_000)) {
+        (0..4).for_each(|_| _ = cached.count(&text));
+        assert!(live_bytes() - before <= most);
+        if cached.segment_stats().evictions > 0 {
+            break;
+        }
+    }
 }
 
 fn counting_and_streaming_hold_no_ids() {

@@ -173,3 +173,33 @@ fn uncached_calls_are_published_without_a_flush() {
     assert_eq!(read(&handle, "app_word"), [0, 512, 0, 0]);
     assert!(handle.render().contains("app_word_uncached_calls_total 256\n"));
 }
+
+/// A publication reads the totals of every cache, so it must be rare.
+#[test]
+fn calls_that_go_around_the_cache_do_not_each_publish() {
+    let recorder = metrics_util::debugging::DebuggingRecorder::new();
+    let cached = metrics::with_local_recorder(&recorder, || {
+        toy::by_bytes(TextCacheBuilder::new(Rules::O200K)).with_metrics("app")
+    });
+    let letter = |byte: u8| char::from(if byte == b' ' { byte } else { byte - b'0' + b'a' });
+    let mut texts = (0..)
+        .step_by(9)
+        .map(|first| toy::numbers(first..first + 9).bytes().map(letter).collect::<String>());
+    while cached.stats().words.bypassed == 0 {
+        cached.count(&texts.next().unwrap()).unwrap();
+    }
+    // A snapshot sets the counters back to 0, so any that is above 0 has been published since.
+    let published = || {
+        let metrics = recorder.snapshotter().snapshot().into_vec();
+        metrics
+            .iter()
+            .any(|metric| matches!(metric.3, metrics_util::debugging::DebugValue::Counter(1..)))
+    };
+    let silent = |text: &String| {
+        let before = cached.stats().words.bypassed;
+        published();
+        cached.count(text).unwrap();
+        cached.stats().words.bypassed > before && !published()
+    };
+    assert!(texts.take(1000).filter(silent).count() > 0);
+}

@@ -14,16 +14,19 @@ use wordcache::{
 };
 use wordcache_examples::{files_in, tokenizer_file};
 use wordcache_tests::hf::text::Awkward;
-use wordcache_tests::hf::text_cache::Reference;
+use wordcache_tests::hf::text_cache::{Reference, around};
 use wordcache_tests::hf::{
     assert_same_encodings, assert_same_ids, assert_same_in_parts, limits, options, parts, wrap,
 };
 use wordcache_tests::{load_0x, toy};
 
-const PUBLIC: [&str; 8] = [
+const PUBLIC: [&str; 11] = [
     "openai-community/gpt2",
     "FacebookAI/roberta-base",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "answerdotai/ModernBERT-base",
+    "EleutherAI/pythia-70m",
+    "sentence-transformers/all-mpnet-base-v2",
     "google-bert/bert-base-uncased",
     "google-bert/bert-base-multilingual-cased",
     "google-t5/t5-small",
@@ -70,10 +73,7 @@ fn assert_agrees(
     reference: &Reference,
 ) -> TextCache<String> {
     let [roomy, tiny] = [DEFAULT_BUDGET, 2048].map(|budget| {
-        let tokenizer = Arc::clone(reference);
-        let encode =
-            move |text: &str, ids: &mut Vec<u32>| tokenizer(text, false).map(|found| *ids = found);
-        builder().limits(limits(budget)).segment_budget(budget).build(encode).unwrap()
+        around(builder().limits(limits(budget)).segment_budget(budget), reference).unwrap()
     });
     for (index, text) in TEXTS.iter().enumerate() {
         let expected = reference(text, true).unwrap();
@@ -120,8 +120,13 @@ fn the_text_cache_agrees_with_tiktoken_and_refuses_the_wrong_rules() {
         [(Rules::GPT2, Rules::O200K), (Rules::CL100K, Rules::GPT2), (Rules::O200K, Rules::GPT2)];
     for (bpe, (right, wrong)) in loaded.into_iter().zip(rules) {
         let bpe = bpe.unwrap();
-        let vocabulary: Vec<_> =
-            (0..).map_while(|id| Some((bpe.decode_bytes(&[id]).ok()?, id))).collect();
+        let special: Vec<u32> = bpe
+            .special_tokens()
+            .iter()
+            .flat_map(|name| bpe.encode_with_special_tokens(name))
+            .collect();
+        let tokens = (0..1 << 20).filter_map(|id| Some((bpe.decode_bytes(&[id]).ok()?, id)));
+        let vocabulary: Vec<_> = tokens.filter(|(_, id)| !special.contains(id)).collect();
         let reference: Reference =
             Arc::new(move |text, _| Ok(bpe.encode_with_special_tokens(text)));
         assert_agrees(|| TextCacheBuilder::new(right.clone()), &reference);
@@ -140,20 +145,40 @@ fn the_text_cache_agrees_with_tiktoken_and_refuses_the_wrong_rules() {
 #[test]
 fn a_file_that_pads_and_truncates_is_refused_until_both_are_off() {
     let json = fs::read(tokenizer_file("sentence-transformers/all-MiniLM-L6-v2").unwrap()).unwrap();
-    let wrap = |tokenizer: tokenizers_22::Tokenizer| {
-        let cached =
-            TextCache::from_tokenizer_json(&json, move |text: &str, ids: &mut Vec<u32>| {
-                ids.extend(tokenizer.encode_fast(text, false)?.get_ids());
-                Ok::<_, tokenizers_22::Error>(())
-            });
-        cached.map(|cached| cached.uncached_reason().cloned())
-    };
-    let mut tokenizer = tokenizers_22::Tokenizer::from_bytes(&json).unwrap();
-    assert_eq!(wrap(tokenizer.clone()), Err(TextCacheError::Pads { length: 128 }));
-    tokenizer.with_padding(None);
-    assert_eq!(wrap(tokenizer.clone()), Err(TextCacheError::Truncates { length: 128 }));
-    tokenizer.with_truncation(None).unwrap();
-    assert_eq!(wrap(tokenizer), Ok(None));
+    macro_rules! under {
+        ($version:ident) => {
+            let wrap = |tokenizer: &$version::Tokenizer| {
+                let cached = TextCache::from_tokenizer(
+                    tokenizer.clone(),
+                    |tokenizer, text, ids: &mut Vec<u32>| {
+                        tokenizer.encode_fast(text, false).map(|found| ids.extend(found.get_ids()))
+                    },
+                );
+                cached.map(|cached| cached.uncached_reason().cloned())
+            };
+            let mut tokenizer = $version::Tokenizer::from_bytes(&json).unwrap();
+            assert_eq!(wrap(&tokenizer), Err(TextCacheError::Pads { length: 128 }));
+            tokenizer.with_padding(None);
+            assert_eq!(wrap(&tokenizer), Err(TextCacheError::Truncates { length: 128 }));
+            tokenizer.with_truncation(None).unwrap();
+            assert_eq!(wrap(&tokenizer), Ok(None));
+        };
+    }
+    under!(tokenizers_22);
+    under!(tokenizers_23);
+}
+
+#[test]
+fn gpt2_with_a_padding_token_added_after_loading() {
+    let mut tokenizer =
+        tokenizers_23::Tokenizer::from_file(tokenizer_file(PUBLIC[0]).unwrap()).unwrap();
+    tokenizer.add_special_tokens([tokenizers_23::AddedToken::from("[PAD]", true)]).unwrap();
+    let cached = TextCache::from_tokenizer(tokenizer, |tokenizer, text, ids: &mut Vec<u32>| {
+        tokenizer.encode_fast(text, false).map(|found| ids.extend(found.get_ids()))
+    });
+    let mut ids = Vec::new();
+    cached.unwrap().encode_into("[PAD] hi", &mut ids).unwrap();
+    assert_eq!(ids, [50257, 23105]);
 }
 
 #[test]

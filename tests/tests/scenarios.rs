@@ -12,6 +12,8 @@ fn thorough_share(cases: u32, check: fn(&[u8]) -> Reach) -> f64 {
     let config = Config {
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
+        // The bytes are choices, so a shorter input is seldom a simpler case.
+        max_shrink_iters: 0,
         ..Config::with_cases(cases)
     };
     let thorough = Cell::new(0.0);

@@ -14,7 +14,7 @@ use wordcache::{
 use wordcache_core::rules::Pattern;
 use wordcache_tests::hf::models::bpe_of;
 use wordcache_tests::hf::random::{byte_level, file, llama_normalizers};
-use wordcache_tests::hf::text::Awkward;
+use wordcache_tests::hf::text_cache::{around, load_both_0x};
 use wordcache_tests::{patterns, toy};
 
 /// One id for each word of a pattern, so that any cut inside a word shows.
@@ -53,14 +53,35 @@ fn encode<E: std::fmt::Debug>(cached: &TextCache<E>, text: &str) -> Vec<u32> {
     ids
 }
 
-/// Wraps a file as `tokenizers` 0.22 loads it.
-fn wrap(file: &Value, special: bool) -> Result<TextCache<tokenizers_22::Error>, TextCacheError> {
+/// Wraps a file as `tokenizers` 0.22 and 0.23 load it, with its padding and truncation. Both must fare
+/// alike, and the result is that of 0.23.
+fn wrap(file: &Value, special: bool) -> Result<TextCache<tokenizers_23::Error>, TextCacheError> {
     let json = file.to_string();
-    let tokenizer = tokenizers_22::Tokenizer::from_bytes(&json).unwrap();
-    TextCache::from_tokenizer_json(&json, move |text: &str, ids: &mut Vec<u32>| {
-        ids.extend(tokenizer.encode_fast(text, special)?.get_ids());
-        Ok::<_, tokenizers_22::Error>(())
-    })
+    macro_rules! under {
+        ($version:ident) => {{
+            let tokenizer = $version::Tokenizer::from_bytes(&json).unwrap();
+            TextCache::from_tokenizer_json(&json, move |text: &str, ids: &mut Vec<u32>| {
+                ids.extend(tokenizer.encode_fast(text, special)?.get_ids());
+                Ok::<_, $version::Error>(())
+            })
+        }};
+    }
+    let (older, newer) = (under!(tokenizers_22), under!(tokenizers_23));
+    assert_eq!(format!("{older:?}"), format!("{newer:?}"));
+    newer
+}
+
+/// Checks that a file is cached, with the ids of `tokenizers` 0.22 and 0.23 for these texts.
+fn assert_agrees(file: &Value, texts: &[String]) {
+    let json = file.to_string();
+    for reference in load_both_0x(&json) {
+        let cached =
+            around(TextCacheBuilder::from_tokenizer_json(&json).unwrap(), &reference).unwrap();
+        assert_eq!(cached.uncached_reason(), None);
+        for text in texts {
+            assert_eq!(encode(&cached, text), reference(text, false).unwrap(), "{text:?}");
+        }
+    }
 }
 
 fn gpt2_file() -> Value {
@@ -78,33 +99,6 @@ fn only_new_chunks_reach_the_tokenizer_on_any_thread() {
     let clone = cached.clone();
     thread::spawn(move || encode(&clone, " top top")).join().unwrap();
     assert_eq!((calls.load(SeqCst), cached.stats().words.hits), (7, 4));
-}
-
-#[test]
-fn each_set_of_rules_takes_its_own_pattern_and_refuses_another() {
-    use Pattern::{Cl100k, Gpt2, Llama3, O200k};
-    let mut source = Awkward::new(3);
-    for (rules, right, wrong) in [
-        (Rules::GPT2, &[Gpt2][..], &[Cl100k, O200k][..]),
-        (Rules::CL100K, &[Cl100k, Llama3], &[Gpt2]),
-        (Rules::O200K, &[O200k], &[Gpt2, Cl100k, Llama3]),
-    ] {
-        let build = |pattern| {
-            counted(TextCacheBuilder::new(rules.clone()), move |text| by_word(pattern, text))
-        };
-        for &pattern in right {
-            let (cached, _) = build(pattern).unwrap();
-            for text in (0..300).map(|parts| source.text(parts)) {
-                assert_eq!(encode(&cached, &text), by_word(pattern, &text));
-            }
-        }
-        for &pattern in wrong {
-            assert!(
-                matches!(build(pattern), Err(TextCacheError::Disagrees { .. })),
-                "{rules:?}, {pattern:?}"
-            );
-        }
-    }
 }
 
 #[test]
@@ -207,13 +201,7 @@ fn every_short_string_keeps_its_ids_where_a_prefix_goes_before_the_text() {
         file(llama_normalizers(), Value::Null, model()),
         file(Vec::new(), metaspace, model()),
     ] {
-        let whole = tokenizers_22::Tokenizer::from_bytes(file.to_string()).unwrap();
-        let cached = wrap(&file, false).unwrap();
-        assert_eq!(cached.uncached_reason(), None);
-        for text in toy::short_strings_at_each_offset() {
-            let expected = whole.encode_fast(&*text, false).unwrap();
-            assert_eq!(encode(&cached, &text), expected.get_ids(), "{text:?}");
-        }
+        assert_agrees(&file, &toy::short_strings_at_each_offset().collect::<Vec<_>>());
     }
 }
 
@@ -317,35 +305,16 @@ fn text_that_never_repeats_goes_around_the_cache_until_it_does() {
     assert_eq!(calls_for(&mut repeated(50)), 0);
 }
 
-#[test]
-fn many_more_threads_than_caches_take_turns() {
-    let (cached, _) = counted(o200k(), bytes).unwrap();
-    let (text, barrier) = (toy::numbers(0..500), Barrier::new(64));
-    thread::scope(|scope| {
-        for _ in 0..64 {
-            scope.spawn(|| {
-                (
-                    barrier.wait(),
-                    (0..300).for_each(|_| assert_eq!(encode(&cached, &text), bytes(&text))),
-                )
-            });
-        }
-    });
-    // A few may give up waiting on a machine that is busy with other work.
-    let stats = cached.stats();
-    assert!(
-        stats.uncached_calls < 64 * 30 && stats.memory <= PoolConfig::default().total_budget,
-        "{stats:?}"
-    );
-}
-
-#[test]
-fn a_stuck_call_holds_up_no_other_for_long() {
-    let barrier = Arc::new(Barrier::new(2));
+/// Runs `job` while this many other calls are parked inside the tokenizer, each holding a cache.
+fn while_parked(
+    builder: TextCacheBuilder,
+    calls: usize,
+    job: impl FnOnce(&TextCache<Infallible>, &AtomicUsize),
+) {
+    let barrier = Arc::new(Barrier::new(calls + 1));
     let inside = Arc::clone(&barrier);
-    let one_cache = o200k().limits(PoolConfig { cache_budget: 512, total_budget: 512 });
-    let (cached, _) = counted(one_cache, move |text| {
-        if text == "parked" {
+    let (cached, asked) = counted(builder, move |text| {
+        if text == "\u{10FFFF}" {
             inside.wait();
             inside.wait();
         }
@@ -353,14 +322,41 @@ fn a_stuck_call_holds_up_no_other_for_long() {
     })
     .unwrap();
     thread::scope(|scope| {
-        scope.spawn(|| encode(&cached, "parked"));
+        (0..calls).for_each(|_| drop(scope.spawn(|| encode(&cached, "\u{10FFFF}"))));
         barrier.wait();
-        let ids = [(); 3].map(|()| encode(&cached, "a a"));
+        asked.store(0, SeqCst);
+        let outcome = catch_unwind(AssertUnwindSafe(|| job(&cached, &asked)));
         barrier.wait();
-        assert!(ids.iter().all(|ids| *ids == bytes("a a")));
+        outcome.unwrap();
     });
-    let stats = cached.stats();
-    assert_eq!((stats.uncached_calls, stats.words.bypassed, stats.words.hits), (3, 6, 0));
+}
+
+#[test]
+fn a_call_that_finds_every_cache_busy_gets_a_small_one_that_is_kept() {
+    let parked = (31 * toy::cores()).min(1000);
+    while_parked(o200k(), parked, |cached, asked| {
+        (0..3).for_each(|_| assert_eq!(encode(cached, " a b a"), bytes(" a b a")));
+        let stats = cached.stats();
+        assert_eq!((asked.load(SeqCst), stats.uncached_calls, stats.caches), (2, 0, parked + 1));
+        assert!(stats.memory <= PoolConfig::default().total_budget);
+    });
+}
+
+#[test]
+fn a_call_beyond_the_budget_still_has_the_merges_the_segments_and_a_passing_cache() {
+    let one_cache = || o200k().limits(PoolConfig { cache_budget: 512, total_budget: 512 });
+    while_parked(one_cache(), 1, |cached, asked| {
+        let text = " a".repeat(400);
+        assert_eq!((encode(cached, &text), asked.load(SeqCst)), (bytes(&text), 1));
+        let stats = cached.stats();
+        assert_eq!((stats.uncached_calls, stats.words.hits, stats.memory), (1, 399, 512));
+    });
+    let vocabulary = (0..=255).map(|byte: u8| ([byte], byte.into()));
+    while_parked(one_cache().vocabulary(vocabulary).segment_budget(1 << 20), 1, |cached, asked| {
+        let text = toy::prose(1, 9000);
+        (0..6).for_each(|_| assert!(encode(cached, &text) == bytes(&text)));
+        assert!(asked.load(SeqCst) == 0 && cached.segment_stats().hits > 0);
+    });
 }
 
 #[test]
@@ -369,9 +365,5 @@ fn a_merge_of_tokens_that_are_not_spelled_as_bytes_never_applies() {
     (model["vocab"]["中"], model["vocab"]["x中"]) = (998.into(), 999.into());
     model["merges"].as_array_mut().unwrap().push(json!(["x", "中"]));
     let whole = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": true});
-    let file = file(vec![], whole, model);
-    let theirs = tokenizers_22::Tokenizer::from_bytes(file.to_string()).unwrap();
-    let (cached, text) = (wrap(&file, false).unwrap(), "x中 ax中b");
-    assert_eq!(cached.uncached_reason(), None);
-    assert_eq!(encode(&cached, text), theirs.encode(text, false).unwrap().get_ids());
+    assert_agrees(&file(vec![], whole, model), &["x中 ax中b".into()]);
 }

@@ -13,7 +13,7 @@ use crate::simd::{Cpu, dispatch};
 use crate::split::decode;
 
 /// A longer token is left out. The table then takes no word that is too long for a job.
-const MAX_TOKEN: usize = 256;
+pub const MAX_TOKEN: usize = 256;
 
 /// A BPE model other than its tokens. It has no dropout, and no word prefix or suffix such as `##`.
 pub trait BpeModel {

@@ -8,7 +8,7 @@ mod table;
 
 use core::{error::Error, fmt};
 
-pub use self::build::{BpeModel, Ranks};
+pub use self::build::{BpeModel, MAX_TOKEN, Ranks};
 pub(crate) use self::jobs::{Jobs, MAX_WORD, Ticket};
 use self::table::Writer;
 pub(crate) use self::table::{Layout, View};

@@ -198,6 +198,12 @@ impl<'a> View<'a> {
         core::hint::select_unpredictable(symbol < first, listed, symbol.wrapping_sub(offset))
     }
 
+    /// As [`TextPlan::byte_tokens`](crate::TextPlan::byte_tokens).
+    pub(crate) fn byte_tokens(self) -> Option<(bool, impl Fn(u8) -> bool + use<'a>)> {
+        self.has_all_tokens
+            .then_some((self.lacks_bytes, move |byte: u8| self.id(byte.into()) != NO_ID))
+    }
+
     /// Whether merging surely gives this word the ids that the user's tokenizer does.
     #[inline(always)]
     pub(crate) fn takes(&self, word: &[u8]) -> bool {

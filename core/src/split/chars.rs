@@ -92,6 +92,13 @@ pub fn is_long_settled(text: &str) -> bool {
         .all(|character| matches!(kind(character.into()), kind @ 1.. if kind & UNSTABLE == 0))
 }
 
+/// A number under 12 that is the same for all characters of one kind, such as capitals, numerals, or those
+/// that NFC may change. `None` for a character whose kind we do not know.
+#[inline]
+pub fn kind_number(character: char) -> Option<usize> {
+    kind(character.into()).checked_ilog2().map(|number| number as usize)
+}
+
 /// Whether the character at `at` is a virama. NFC moves one only past an [`UNSTABLE`] neighbour, so a
 /// word of known characters keeps its order. But what stands beside a virama may not stay there.
 #[inline]

@@ -67,6 +67,12 @@ impl Pattern {
         }
     }
 
+    /// The rules of the public constants. Qwen's tokenizers apply NFC first, and rules that allow for
+    /// it also suit a tokenizer that does not.
+    pub(super) const fn usual_rules(self) -> Rules {
+        self.rules(matches!(self, Self::Qwen2 | Self::Qwen35))
+    }
+
     /// The rules that cut only before a space, for a tokenizer that adds one to a text without it.
     pub const fn rules_before_spaces(self, nfc: bool) -> Rules {
         let list = [after_solid(SPACE), self.before_last(SPACE)];

@@ -3,6 +3,7 @@
 use core::fmt;
 
 use super::pattern::Pattern;
+use super::regexes::{self, UnknownPattern};
 use crate::simd::RuleSets;
 
 /// A set of byte values.
@@ -118,7 +119,7 @@ pub enum Words {
 /// a missed cut lowers the hit rate, and does nothing else.
 ///
 /// Each constant suits a tokenizer that splits text with that pattern, encodes each match alone,
-/// and does nothing else: it has no normalizer, adds no prefix and knows no special tokens.
+/// and does nothing else: it has no normalizer but Qwen's, adds no prefix and knows no special tokens.
 ///
 /// ```
 /// use wordcache_core::{Rules, TextPlan};
@@ -139,13 +140,51 @@ pub struct Rules {
 
 impl Rules {
     /// For GPT-2 and RoBERTa, and for tiktoken's `r50k_base` and `p50k_base`.
-    pub const GPT2: Self = Pattern::Gpt2.rules(false);
+    pub const GPT2: Self = Pattern::Gpt2.usual_rules();
 
-    /// For tiktoken's `cl100k_base`, as in GPT-3.5 and GPT-4, and for Llama 3.
-    pub const CL100K: Self = Pattern::Cl100k.rules(false);
+    /// For SmolLM and StarCoder, which split off each digit and then use GPT-2's pattern.
+    pub const GPT2_LONE_DIGITS: Self = Pattern::Gpt2LoneDigits.usual_rules();
+
+    /// For tiktoken's `cl100k_base`, as in GPT-3.5 and GPT-4. It also suits Llama 3.
+    pub const CL100K: Self = Pattern::Cl100k.usual_rules();
+
+    /// For Llama 3 and Phi-4. It cuts more white space than [`CL100K`](Self::CL100K) may.
+    pub const LLAMA3: Self = Pattern::Llama3.usual_rules();
+
+    /// For Qwen 1 to 3 and StableLM 2, with or without NFC.
+    pub const QWEN2: Self = Pattern::Qwen2.usual_rules();
+
+    /// For Qwen 3.5, with or without NFC.
+    pub const QWEN35: Self = Pattern::Qwen35.usual_rules();
 
     /// For tiktoken's `o200k_base` and `o200k_harmony`, as in GPT-4o and GPT-OSS.
-    pub const O200K: Self = Pattern::O200k.rules(false);
+    pub const O200K: Self = Pattern::O200k.usual_rules();
+
+    /// For Mistral's Tekken.
+    pub const TEKKEN: Self = Pattern::Tekken.usual_rules();
+
+    /// For Kimi K2.
+    pub const KIMI: Self = Pattern::Kimi.usual_rules();
+
+    /// For DeepSeek V3, which splits by three regular expressions in turn.
+    pub const DEEPSEEK: Self = Pattern::DeepSeek.usual_rules();
+
+    /// The rules for the regular expression that your tokenizer splits with, such as tiktoken's `pat_str`.
+    /// Prefer this to guessing a constant, as patterns that look alike give different ids.
+    ///
+    /// ```
+    /// use wordcache_core::Rules;
+    ///
+    /// let gpt2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
+    /// assert!(Rules::from_pattern(gpt2).is_ok() && Rules::from_pattern(r"\w+").is_err());
+    /// ```
+    ///
+    /// # Errors
+    /// [`UnknownPattern`] unless it is the pattern of one of the constants, as its model or tiktoken
+    /// writes it.
+    pub fn from_pattern(regex: &str) -> Result<Self, UnknownPattern> {
+        regexes::rules_of(regex)
+    }
 
     /// Compiles a list of rules. A rule is left out if eight are in already, or if it would tell
     /// more than 16 classes of bytes apart, so put the most useful first.

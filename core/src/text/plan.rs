@@ -101,6 +101,19 @@ impl<'a> TextPlan<'a> {
         }
     }
 
+    /// What is known of the words that the tokenizer hands to its model.
+    #[doc(hidden)]
+    pub fn words(&self) -> split::Words {
+        self.rules.words
+    }
+
+    /// If there are merges, and no token is over [`MAX_TOKEN`](crate::rules::MAX_TOKEN) bytes: whether some
+    /// byte of UTF-8 has no token, and a test for the bytes that have one.
+    #[doc(hidden)]
+    pub fn byte_tokens(&self) -> Option<(bool, impl Fn(u8) -> bool + use<'a>)> {
+        self.merges?.0.byte_tokens()
+    }
+
     fn chunks_from<'t>(
         &self,
         text: &'t [u8],

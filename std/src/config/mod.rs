@@ -7,6 +7,7 @@
 //! - Any model behind a `Metaspace` that [starts a word at each space](spaces), such as flan-T5.
 //! - BPE that takes the [whole text as one word](one_word), such as Llama 2 and Gemma.
 
+mod added;
 pub(crate) mod bpe;
 mod charsmap;
 #[cfg(feature = "json")]
@@ -16,10 +17,11 @@ mod patterns;
 mod spaces;
 mod steps;
 
+pub(crate) use self::added::Added;
+use self::added::LateTokens;
 use self::bpe::Bpe;
 pub(crate) use self::steps::{Marker, Normalizer, Prepend, Split};
 use crate::UncachedReason;
-use crate::text::added::AddedToken;
 use crate::text::plan::{Prefix, Recipe};
 
 /// A tokenizer's steps, in the order in which they run.
@@ -41,25 +43,6 @@ pub(crate) enum Model<'a> {
     Unknown,
 }
 
-/// An entry of `added_tokens`.
-#[cfg_attr(feature = "json", derive(serde::Deserialize))]
-pub(crate) struct Added {
-    pub(crate) content: String,
-    pub(crate) single_word: bool,
-    pub(crate) lstrip: bool,
-    pub(crate) rstrip: bool,
-    pub(crate) normalized: bool,
-    pub(crate) special: bool,
-}
-
-/// How a family deals with added tokens that are matched after a normalizer has changed the text.
-enum LateTokens {
-    /// They are left in the chunks, for the tokenizer to find.
-    InChunks,
-    /// One can match only where the raw text has it too, and such a text is not cached.
-    Avoided,
-}
-
 impl Config<'_> {
     /// How the tokenizer's text may be cut and cached.
     pub(crate) fn recipe(&self) -> Result<Recipe, UncachedReason> {
@@ -70,39 +53,15 @@ impl Config<'_> {
         let (mut recipe, late) = if let Some(bpe) = bpe.filter(|bpe| bpe.byte_level)
             && let Some(pattern) = patterns::recognize(&self.splits)
         {
-            (self.byte_level(bpe, pattern)?, LateTokens::Avoided)
+            (self.byte_level(bpe, pattern)?, LateTokens::InRawText)
         } else if let Some(rules) = spaces::rules(self) {
             (Recipe::of(rules?), LateTokens::InChunks)
         } else if let Some(bpe) = bpe.filter(|bpe| !bpe.byte_level) {
-            (one_word::recipe(self, bpe)?, LateTokens::Avoided)
+            (one_word::recipe(self, bpe)?, LateTokens::InRawText)
         } else {
             return Err(UncachedReason::PreTokenizer);
         };
-        // Only the first text gets such a mark, and without a `Prefix` we cannot ask for a later one.
-        let only_first = matches!(self.marker, Marker::Metaspace { prepend: Prepend::First, .. });
-        let unsure = only_first && recipe.prefix.is_none();
-        for token in &self.added {
-            let Added { content, single_word, lstrip, rstrip, normalized, .. } = token;
-            // The space that we put before a text could complete a token that the text does not hold.
-            if recipe.prefix.is_some() && content.starts_with(' ') {
-                return Err(UncachedReason::AddedToken(content.clone()));
-            }
-            let changed = *normalized && !self.normalizers.is_empty();
-            match late {
-                LateTokens::InChunks if changed && self.stays_in_a_chunk(token) => continue,
-                LateTokens::Avoided if changed && self.needs_raw_match(content) => {}
-                _ if changed => return Err(UncachedReason::AddedToken(content.clone())),
-                _ => {}
-            }
-            recipe.added.push(AddedToken {
-                content: content.clone(),
-                lstrip: *lstrip,
-                rstrip: *rstrip,
-                late: *normalized,
-                // Versions differ on what a word is.
-                unsure: unsure || changed || *single_word,
-            });
-        }
+        recipe.added = added::to_take_out(self, late, recipe.prefix.is_some())?;
         Ok(recipe)
     }
 
@@ -127,18 +86,5 @@ impl Config<'_> {
         let analysis = if bpe.is_frozen { None } else { bpe.analyse(None) };
         let vocabulary = analysis.map(|analysis| analysis.vocabulary);
         Ok(Recipe { vocabulary, prefix, ..Recipe::of(rules) })
-    }
-
-    /// Whether a token that is matched in normalized text never reaches over white space.
-    fn stays_in_a_chunk(&self, token: &Added) -> bool {
-        !(token.lstrip || token.rstrip || token.special)
-            && self.normalizers.iter().all(|normalizer| normalizer.keeps_solid(&token.content))
-    }
-
-    /// Whether normalized text can hold this token only where the raw text does. The normalizers here
-    /// are NFC, which makes no ASCII but these three characters, or else deal only in spaces and marks.
-    fn needs_raw_match(&self, content: &str) -> bool {
-        let nfc = matches!(self.normalizers[..], [Normalizer::Nfc]);
-        content.bytes().all(|byte| byte.is_ascii_graphic() && !(nfc && b"K;`".contains(&byte)))
     }
 }

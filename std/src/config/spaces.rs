@@ -63,12 +63,17 @@ fn dropping_white_space(config: &Config<'_>) -> Option<Vec<Rule>> {
     // The second keeps a word's chunk the same, whatever the indentation before it.
     let mut list = vec![Rule::between(solid, white), Rule::between(white, white).before(solid)];
 
-    // A token that is matched in normalized text may hold punctuation.
     if let ([Normalizer::Bert { isolates_chinese }], Some(Split::Bert)) =
         (normalizers, config.splits.first())
-        && config.added.iter().all(|token| !token.normalized)
     {
-        let (any, marks) = (Bytes::ALL, Bytes::PUNCTUATION);
+        // A token that is matched in normalized text stays in its chunk. It is all ASCII, so only its own
+        // punctuation must not be cut, and `_` if it matches only as a whole word.
+        let late = config.added.iter().filter(|token| token.normalized);
+        let marks = late.fold(Bytes::PUNCTUATION, |marks, token| {
+            let in_words = Bytes::of(if token.single_word { b"_" } else { b"" });
+            marks.without(Bytes::of(token.content.as_bytes())).without(in_words)
+        });
+        let any = Bytes::ALL;
         list.extend([Rule::between(solid, marks), Rule::between(marks, any)]);
         // The ideographic comma and full stop.
         list.push(

@@ -9,6 +9,8 @@ pub(super) struct Added {
     tokenizer: Tokenizer,
     /// The distinct first bytes of the raw and of the normalized tokens, if they are known.
     firsts: Option<[Vec<u8>; 2]>,
+    /// Whether a normalizer may make a special token, as lower case does of `<UNK>`.
+    makes_specials: bool,
 }
 
 impl Added {
@@ -21,14 +23,18 @@ impl Added {
             known.extend((!known.contains(&first)).then_some(first));
             Some(firsts)
         });
-        Self { tokenizer: tokenizer.clone(), firsts }
+        let mut tokens = tokenizer.get_added_vocabulary().get_added_tokens_decoder();
+        let makes_specials = !tokenizer.get_normalizers().is_empty()
+            && tokens.any(|(_, token)| token.special && token.normalized);
+        Self { tokenizer: tokenizer.clone(), firsts, makes_specials }
     }
 
-    /// Whether the raw text holds any added token, special or not.
+    /// Whether the raw text holds any added token, or may hold a special one once it is normalized.
     pub(super) fn may_be_in(&self, text: &str) -> bool {
-        [false, true]
-            .into_iter()
-            .any(|normalized| self.extract_next(text, 0, normalized, false).is_some())
+        self.makes_specials
+            || [false, true]
+                .into_iter()
+                .any(|normalized| self.extract_next(text, 0, normalized, false).is_some())
     }
 }
 

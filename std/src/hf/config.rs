@@ -6,6 +6,7 @@ use tokenizers::piece_normalizers::{PrependScheme, WhitespaceMatch};
 use tokenizers::pipeline::{self, PieceNormalizer, PreTokenizer, Tokenize};
 use tokenizers::pre_tokenizers::SplitPattern;
 use tokenizers::{SplitDelimiterBehavior, Tokenizer};
+use wordcache_core::rules::pattern_in_file;
 
 use super::scratch;
 use crate::config::bpe::{Bpe, spell};
@@ -31,7 +32,6 @@ pub(super) fn of(tokenizer: &Tokenizer, is_frozen: bool) -> Option<Config<'stati
             lstrip: token.lstrip,
             rstrip: token.rstrip,
             normalized: token.normalized,
-            special: token.special,
         });
     Some(Config {
         added: added.collect(),
@@ -84,7 +84,7 @@ fn marker(normalizer: &PieceNormalizer) -> Option<Marker> {
 }
 
 fn splits(pre_tokenizer: &PreTokenizer) -> Vec<Split> {
-    use SplitDelimiterBehavior::{Isolated, MergedWithNext};
+    use SplitDelimiterBehavior::{Isolated, MergedWithNext, Removed};
     vec![match pre_tokenizer {
         PreTokenizer::None => return Vec::new(),
         PreTokenizer::Sequence(sequence) => {
@@ -98,6 +98,13 @@ fn splits(pre_tokenizer: &PreTokenizer) -> Vec<Split> {
                 literal: literal.clone(),
                 starts_word: split.behavior == MergedWithNext,
             },
+            _ => Split::Other,
+        },
+        // This keeps only the matches, and a known pattern leaves no text between them.
+        PreTokenizer::Split(split) if split.behavior == Removed => match &split.pattern {
+            SplitPattern::Regex(regex) if pattern_in_file(&regex.pattern).is_some() => {
+                Split::Matches(regex.pattern.clone())
+            }
             _ => Split::Other,
         },
         PreTokenizer::Digits(digits) if digits.individual_digits => Split::LoneDigits,

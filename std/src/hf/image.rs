@@ -34,8 +34,8 @@ impl HfTokenizer {
         config: PoolConfig,
     ) -> Result<Self> {
         let image = Aligned::new(image.as_ref()).open_for_either(fingerprints(json.as_ref()))?;
-        let (config, segment_budget) = segments::share_out(config, None);
-        Ok(Self::wrap(tokenizers::from_bytes(json)?, (config, segment_budget), Some(image))?)
+        let budgets = segments::share_out(Some(config), None);
+        Ok(Self::wrap(tokenizers::from_bytes(json)?, budgets, Some(image))?)
     }
 
     /// Starts on an image, which is to be matched to `json`: the file that this tokenizer was loaded from.

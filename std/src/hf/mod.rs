@@ -23,7 +23,7 @@ use self::scratch::{Scratch, Spares};
 use self::sequence::{Pipeline, Place, Sequence};
 use crate::fork::Process;
 use crate::image::Aligned;
-use crate::pool::ScratchPool;
+use crate::pool::{SMALL_CACHES_PER_CORE, ScratchPool};
 use crate::text::engine::Work;
 use crate::text::limit;
 use crate::text::parts::{self, Before, ByParts};
@@ -77,7 +77,8 @@ struct Inner {
 impl HfTokenizer {
     /// Wraps a tokenizer, with the default memory limits.
     pub fn new(tokenizer: Tokenizer) -> Self {
-        Self::with_config(tokenizer, PoolConfig::default()).expect("the default limits are valid")
+        Self::wrap(tokenizer, segments::share_out(None, None), None)
+            .expect("the default limits are valid")
     }
 
     /// Wraps a tokenizer, with these limits on our caches. Segments share the total, as
@@ -89,8 +90,7 @@ impl HfTokenizer {
         tokenizer: Tokenizer,
         config: PoolConfig,
     ) -> std::result::Result<Self, SizeError> {
-        let (config, segment_budget) = segments::share_out(config, None);
-        Self::with_segment_budget(tokenizer, config, segment_budget)
+        Self::wrap(tokenizer, segments::share_out(Some(config), None), None)
     }
 
     /// Wraps a tokenizer, with these limits on the word caches, and this many bytes more for
@@ -111,7 +111,7 @@ impl HfTokenizer {
         (config, segment_budget): (PoolConfig, usize),
         image: Option<Image<Aligned>>,
     ) -> std::result::Result<Self, SizeError> {
-        let pool = ScratchPool::new(config)?;
+        let pool = ScratchPool::new(config, SMALL_CACHES_PER_CORE)?;
         let is_frozen = image.as_ref().is_some_and(Image::has_merges);
         scratch::build_lazy_tables(&tokenizer);
         let pipeline = Pipeline::new(tokenizer);
@@ -170,7 +170,7 @@ impl HfTokenizer {
     /// As [`TextCache::split_point`](crate::TextCache::split_point). There are some only under
     /// [`Strategy::Chunks`].
     pub fn split_point(&self, text: &str) -> Option<usize> {
-        self.0.plan()?.split_before(text, text.len(), true)
+        Sequence { inner: &*self.0, plain_specials: false }.split_before(text, text.len())
     }
 
     /// Appends the ids of a part that starts at a split point, with no special tokens and no truncation.
@@ -241,8 +241,7 @@ impl HfTokenizer {
 
     /// The totals of the caches, over all threads and clones.
     ///
-    /// Each text that is encoded without a cache is one uncached call, and its words count as
-    /// misses. Under [`Strategy::Uncached`] the words are not counted, and the hit rate stays 0.
+    /// Each text that is encoded without one of them is one uncached call. Under [`Strategy::Uncached`] the words are not counted, and the hit rate stays 0.
     pub fn stats(&self) -> PoolStats {
         self.0.pool.stats()
     }

@@ -15,6 +15,7 @@ use crate::text::engine::Job;
 use crate::text::limit::Undo;
 use crate::text::parts::{Before, ByParts};
 use crate::text::plan::Plan;
+use crate::text::splits::Tokens;
 use crate::{Batch, EncodeError, Image, OwnedCuts, WordCache};
 
 pub(super) enum Place {
@@ -65,8 +66,15 @@ impl<T: Deref<Target = Inner>> ByParts for Sequence<T> {
     type Id = u32;
     type Error = tokenizers::Error;
 
+    fn plan(&self) -> Option<&Plan<u32>> {
+        self.inner.plan()
+    }
+
     fn split_before(&self, text: &str, limit: usize) -> Option<usize> {
-        self.inner.plan()?.split_before(text, limit, !self.plain_specials)
+        // Every added token has a name here, so there is nothing to ask the tokenizer.
+        let tokens =
+            if self.plain_specials { Tokens::MaybeText } else { Tokens::TakenOut(&|_| None) };
+        self.plan()?.split_before(text, limit, tokens)
     }
 
     #[inline]
@@ -110,7 +118,7 @@ impl Inner {
                     |scratch, text, ids| run(scratch, None, text, ids),
                 )
             }
-            Some(Place::Words(cuts)) => self.pool.with(|cache, work| {
+            Some(Place::Words(cuts)) => self.pool.with(text.len(), |cache, work| {
                 let mut counting = Vec::new();
                 let out = out.unwrap_or(&mut counting);
                 let (start, mut out) = (out.len(), Undo::new(out));

@@ -32,6 +32,10 @@ impl Homes {
         Self(Arc::new((0..slots).map(|_| AtomicBool::new(false)).collect()))
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// The index of the calling thread's home. It is 0 if the pool has no slots.
     #[inline]
     pub(super) fn get(&self) -> usize {

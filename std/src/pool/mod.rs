@@ -5,12 +5,12 @@ mod homes;
 mod scratch;
 mod slots;
 mod stats;
-mod turns;
 
 use std::fmt;
 use std::ops::Range;
 
 pub use self::config::PoolConfig;
+pub(crate) use self::config::SMALL_CACHES_PER_CORE;
 pub(crate) use self::scratch::ScratchPool;
 pub use self::stats::PoolStats;
 use crate::{Cuts, EncodeError, Id, IdSink, SizeError, WordCache};
@@ -77,7 +77,7 @@ impl<I: Id> Pool<I> {
     /// [`SizeError::BudgetTooSmall`] if the smaller of the two budgets is under
     /// [`MIN_BUDGET`](crate::MIN_BUDGET), but not 0.
     pub fn new(config: PoolConfig) -> Result<Self, SizeError> {
-        ScratchPool::new(config).map(Self)
+        ScratchPool::new(config, 0).map(Self)
     }
 
     /// [`WordCache::encode`] with this thread's cache.
@@ -112,7 +112,7 @@ impl<I: Id> Pool<I> {
     /// Lends this thread's cache to `job`. If none is free, `job` gets one that stores nothing.
     #[inline]
     pub fn with<R>(&self, job: impl FnOnce(&mut WordCache<I>) -> R) -> R {
-        self.0.with(|cache, _| job(cache))
+        self.0.with(0, |cache, _| job(cache))
     }
 
     /// Forgets every word. A call that starts after this returns sees none of them, on any thread,

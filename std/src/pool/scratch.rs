@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use wordcache_core::Split;
 
+use super::config::Shares;
 use super::slots::{Lent, Slots};
 use super::stats::{Counts, Report};
 #[cfg(feature = "metrics")]
@@ -17,7 +18,7 @@ pub(crate) struct ScratchPool<I: Id, S> {
     slots: Slots<Kept<I, S>>,
     /// The statistics of the cache in each slot.
     reports: Box<[Padded<Report>]>,
-    split: Split,
+    shares: Shares,
     /// The number of calls to `clear`. That cannot reach a cache that is in use, so it only
     /// advances this, and a cache from an earlier epoch is emptied when it is next lent.
     epoch: AtomicU64,
@@ -42,12 +43,13 @@ struct Uncached {
 }
 
 impl<I: Id, S: Default + Send> ScratchPool<I, S> {
-    pub(crate) fn new(config: PoolConfig) -> Result<Self, SizeError> {
-        let (caches, split) = config.share_out::<I>(thread::cores())?;
+    /// `small_per_core` is the most small caches that it keeps for each core, if the budget has room.
+    pub(crate) fn new(config: PoolConfig, small_per_core: usize) -> Result<Self, SizeError> {
+        let shares = config.share_out::<I>(thread::cores(), small_per_core)?;
         Ok(Self {
-            slots: Slots::new(caches),
-            reports: (0..caches).map(|_| Padded::default()).collect(),
-            split,
+            slots: Slots::new(shares.full, shares.all),
+            reports: (0..shares.all).map(|_| Padded::default()).collect(),
+            shares,
             epoch: AtomicU64::new(0),
             uncached: Box::default(),
             #[cfg(feature = "metrics")]
@@ -55,26 +57,18 @@ impl<I: Id, S: Default + Send> ScratchPool<I, S> {
         })
     }
 
-    /// Lends a cache and its scratch to `job`. If none is free, `job` gets a cache that stores
-    /// nothing, and no scratch.
+    /// Lends a cache and its scratch to `job`, and never waits. If none is free, `job` gets no scratch, and
+    /// a cache of its own that suits a text of `text_len` bytes and is dropped afterwards.
     #[inline]
-    pub(crate) fn with<R>(&self, job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R) -> R {
+    pub(crate) fn with<R>(
+        &self,
+        text_len: usize,
+        job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R,
+    ) -> R {
         match self.slots.checkout() {
             Some(slot) => self.lend(slot, |cache, scratch| job(cache, Some(scratch))),
-            None => self.uncached(job),
+            None => self.without_slot(text_len, job),
         }
-    }
-
-    /// Lends a cache and its scratch to `job`, which has a text of this many bytes to encode. If none
-    /// is free it waits its turn, and returns `None` only if the other calls seem to be stuck.
-    #[inline]
-    pub(crate) fn with_patience<R>(
-        &self,
-        bytes: usize,
-        job: impl FnOnce(&mut WordCache<I>, &mut S) -> R,
-    ) -> Option<R> {
-        let progress = || self.reports.iter().map(|report| report.calls()).sum();
-        Some(self.lend(self.slots.checkout_in_turn(bytes, progress)?, job))
     }
 
     #[inline]
@@ -97,7 +91,11 @@ impl<I: Id, S: Default + Send> ScratchPool<I, S> {
     #[cold]
     fn make(&self, index: usize) -> Kept<I, S> {
         self.slots.take_inherited(index).unwrap_or_else(|| {
-            let (cache, report) = (WordCache::with_split(self.split), &self.reports[index]);
+            let cache = match index < self.shares.full {
+                true => WordCache::with_split(self.shares.full_split),
+                false => self.small_cache(usize::MAX),
+            };
+            let report = &self.reports[index];
             // The slot has counts only if its last cache was lost in a fork. They move aside, so
             // that the totals do not fall when the new cache reports its own.
             self.uncached.words.take_from(&report.counts);
@@ -106,11 +104,23 @@ impl<I: Id, S: Default + Send> ScratchPool<I, S> {
         })
     }
 
+    /// A small cache of at most `budget` bytes. It stores nothing if that is too few.
+    fn small_cache(&self, budget: usize) -> WordCache<I> {
+        let split = Split::of::<I>(budget.min(self.shares.small_budget));
+        WordCache::with_split(split.unwrap_or(Split { groups: 0, spill: 0 }))
+    }
+
     #[cold]
-    fn uncached<R>(&self, job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R) -> R {
-        let mut off = WordCache::with_split(Split { groups: 0, spill: 0 });
-        let result = job(&mut off, None);
-        self.count_uncached(1, off.stats().misses);
+    fn without_slot<R>(
+        &self,
+        text_len: usize,
+        job: impl FnOnce(&mut WordCache<I>, Option<&mut S>) -> R,
+    ) -> R {
+        // The distinct words of a text and their ids take about twice its length.
+        let mut cache = self.small_cache(text_len.saturating_mul(2));
+        let result = job(&mut cache, None);
+        self.uncached.words.add_hits(cache.stats().hits);
+        self.count_uncached(1, cache.stats().misses);
         result
     }
 }
@@ -120,8 +130,9 @@ impl<I: Id, S> ScratchPool<I, S> {
     pub(crate) fn count_uncached(&self, calls: u64, words: u64) {
         self.uncached.words.add_uncached(words);
         let _earlier = self.uncached.calls.fetch_add(calls, Relaxed);
+        // A count that has not moved must not make publishing due again, whatever its value.
         #[cfg(feature = "metrics")]
-        self.meter.tick(_earlier + calls, true, || self.totals());
+        self.meter.tick(if calls > 0 { _earlier + calls } else { 1 }, true, || self.totals());
     }
 
     /// Shows `visit` each cache that is not in use, and has not been cleared.

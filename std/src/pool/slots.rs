@@ -3,11 +3,11 @@
 use try_lock::Locked;
 
 use super::homes::Homes;
-use super::turns::Turns;
 use crate::fork::{PerProcess, TryCell};
 use crate::thread::Padded;
 
-/// A row of *slots*: places for one `T` each, which start empty.
+/// A row of *slots*: places for one `T` each, which start empty. The first few are the threads' homes,
+/// and the others are lent only while all of those are in use.
 ///
 /// A forked child gets a new row, because slots that other threads held at the fork would stay
 /// locked for ever. It moves each value that was idle into the new row when it first needs it.
@@ -19,12 +19,11 @@ pub(super) type Lent<'a, T> = (usize, Locked<'a, Option<T>>);
 struct Row<T> {
     slots: Box<[Padded<TryCell<T>>]>,
     homes: Homes,
-    turns: Turns,
 }
 
 impl<T> Slots<T> {
-    pub(super) fn new(count: usize) -> Self {
-        Self(PerProcess::new(Row::new(count)))
+    pub(super) fn new(homes: usize, count: usize) -> Self {
+        Self(PerProcess::new(Row::new(homes, count)))
     }
 
     /// Locks this thread's usual slot, or else any idle one, and returns it with its index.
@@ -34,21 +33,9 @@ impl<T> Slots<T> {
         self.row().checkout()
     }
 
-    /// [`checkout`](Self::checkout), but [waits its turn](Turns) for a text of this many bytes.
-    #[inline]
-    pub(super) fn checkout_in_turn(
-        &self,
-        bytes: usize,
-        progress: impl Fn() -> u64,
-    ) -> Option<Lent<'_, T>> {
-        let row = self.row();
-        let at_once = if row.turns.must_yield() { None } else { row.checkout() };
-        at_once.or_else(|| row.turns.wait(bytes, || row.checkout(), progress))
-    }
-
     #[inline]
     fn row(&self) -> &Row<T> {
-        self.0.get_or_inherit(|parent| Row::new(parent.slots.len()))
+        self.0.get_or_inherit(|parent| Row::new(parent.homes.len(), parent.slots.len()))
     }
 
     /// Locks each slot that is idle in turn.
@@ -63,9 +50,9 @@ impl<T> Slots<T> {
 }
 
 impl<T> Row<T> {
-    fn new(count: usize) -> Self {
+    fn new(homes: usize, count: usize) -> Self {
         let slots = (0..count).map(|_| Padded::default()).collect();
-        Self { slots, homes: Homes::new(count), turns: Turns::default() }
+        Self { slots, homes: Homes::new(homes) }
     }
 
     #[inline]
@@ -81,6 +68,7 @@ impl<T> Row<T> {
 
     #[cold]
     fn try_others(&self, home: usize) -> Option<Lent<'_, T>> {
-        (home + 1..self.slots.len()).chain(0..home).find_map(|index| self.try_lock(index))
+        let (homes, count) = (self.homes.len(), self.slots.len());
+        (home + 1..homes).chain(0..home).chain(homes..count).find_map(|index| self.try_lock(index))
     }
 }

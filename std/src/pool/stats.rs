@@ -9,13 +9,13 @@ use crate::Stats;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStats {
-    /// The sum over all threads. Words of uncached calls count as missed and bypassed.
+    /// The sum over all threads. Words that miss in an uncached call also count as bypassed.
     pub words: Stats,
     /// Caches made so far.
     pub caches: usize,
     /// The bytes that those caches take.
     pub memory: usize,
-    /// Calls that ran without a cache, because all were busy or caching is off.
+    /// Calls that ran without one of those caches, because all were busy or caching is off.
     pub uncached_calls: u64,
 }
 
@@ -33,6 +33,10 @@ impl Counts {
     pub(super) fn add_uncached(&self, words: u64) {
         self.misses.fetch_add(words, Relaxed);
         self.bypassed.fetch_add(words, Relaxed);
+    }
+
+    pub(super) fn add_hits(&self, words: u64) {
+        self.hits.fetch_add(words, Relaxed);
     }
 
     /// Moves the counts of `other` into these.

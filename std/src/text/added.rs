@@ -26,9 +26,19 @@ pub(crate) struct AddedToken {
 pub(super) enum Found<I> {
     /// A token with this id, which covers this span with the white space that it takes.
     Token(Range<usize>, I),
-    /// Text like `<|name|>`, which may be a special token that nobody has named.
+    /// Text like `<|name|>`, which may be a special token that nobody has named. [`is_special`] tells.
     Candidate(Range<usize>),
-    Unsure,
+    /// An [unsure](AddedToken::unsure) token, which starts here.
+    Unsure(usize),
+}
+
+/// Whether a [`Found::Candidate`] is a special token, given the number of ids that it has alone.
+///
+/// As ordinary text, one with a letter or digit in its name is several words, and so has several ids.
+/// But `<||>` is one word, and may be an ordinary token. The answer for that is `None`.
+pub(super) fn is_special(candidate: &str, ids: usize) -> Option<bool> {
+    let has_several_words = candidate.bytes().any(|byte| byte.is_ascii_alphanumeric());
+    (ids != 1 || has_several_words).then_some(ids == 1)
 }
 
 #[derive(Clone, Copy)]
@@ -44,8 +54,6 @@ pub(super) struct Pass<I> {
     meanings: Vec<Meaning<I>>,
     /// The first byte of every token, if they share one. Looking for it is quicker to set up.
     first: Option<u8>,
-    /// Whether it is for the tokens that are looked for after the others.
-    pub(super) late: bool,
     /// The most bytes that a match can have.
     pub(super) longest: usize,
 }
@@ -58,11 +66,8 @@ pub(super) fn passes<I: Copy>(
     mut id_of: impl FnMut(&str) -> Option<I>,
 ) -> Option<Vec<Pass<I>>> {
     let tokens: Vec<_> = tokens.iter().filter(|token| !token.content.is_empty()).collect();
-    // Versions of `tokenizers` disagree on a token within the white space that another has taken,
-    // and on which of two with the same text counts.
+    // Versions of `tokenizers` disagree on a token within the white space that another has taken.
     let any_white = tokens.iter().any(|token| token.content.starts_with(char::is_whitespace));
-    let mut counts = ahash::AHashMap::<&str, usize>::new();
-    tokens.iter().for_each(|token| *counts.entry(&token.content).or_default() += 1);
 
     let mut passes = Vec::new();
     for late in [false, true] {
@@ -70,7 +75,7 @@ pub(super) fn passes<I: Copy>(
         for &&AddedToken { ref content, lstrip, rstrip, unsure, .. } in
             tokens.iter().filter(|token| token.late == late)
         {
-            let sure = !(unsure || rstrip && any_white || counts[&**content] > 1);
+            let sure = !(unsure || rstrip && any_white);
             let id = sure.then(|| id_of(content)).flatten();
             patterns.push(&**content);
             meanings.push(id.map_or(Meaning::Unsure, |id| Meaning::Token { id, lstrip, rstrip }));
@@ -89,7 +94,6 @@ pub(super) fn passes<I: Copy>(
                 matcher: matcher.ok()?,
                 meanings,
                 first: shared.then_some(first),
-                late,
                 longest,
             });
         }
@@ -121,7 +125,7 @@ impl<I: Copy> Pass<I> {
                     }
                     return Some(Found::Token(start..end, id));
                 }
-                Meaning::Unsure => return Some(Found::Unsure),
+                Meaning::Unsure => return Some(Found::Unsure(start)),
                 Meaning::Candidate => match end_of_name(text, end) {
                     Some(end) => return Some(Found::Candidate(start..end)),
                     None => from = start + 1,
@@ -130,8 +134,8 @@ impl<I: Copy> Pass<I> {
         }
     }
 
-    /// The longest match from each place, if it has a byte in `span`, and whether it is surely a token.
-    /// They may overlap, as which of them the tokenizer takes depends on the text before them.
+    /// The longest match from each place, if it has a byte in `span`, and whether it is only a
+    /// [`Found::Candidate`]. They may overlap, as the text before them decides which the tokenizer takes.
     pub(super) fn touching(
         &self,
         text: &str,
@@ -146,11 +150,10 @@ impl<I: Copy> Pass<I> {
             let found = self.matcher.find(Input::new(text).range(from.min(end)..end))?;
             from = found.start() + 1;
             Some(match self.meanings[found.pattern()] {
-                Meaning::Token { .. } => (found.range(), true),
-                Meaning::Unsure => (found.range(), false),
                 Meaning::Candidate => {
-                    (found.start()..end_of_name(text, found.end()).unwrap_or(found.start()), false)
+                    (found.start()..end_of_name(text, found.end()).unwrap_or(found.start()), true)
                 }
+                _ => (found.range(), false),
             })
         });
         let Range { start, end } = span;

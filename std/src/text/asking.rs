@@ -15,10 +15,10 @@ impl<I> Asking<I> {
         Self { text: String::new(), ids: Vec::new() }
     }
 
-    /// The room in the larger of its buffers.
+    /// The size of its buffers.
     #[inline]
-    pub(super) fn capacity(&self) -> usize {
-        self.text.capacity().max(self.ids.capacity())
+    pub(super) fn bytes(&self) -> usize {
+        self.text.capacity() + self.ids.capacity() * size_of::<I>()
     }
 
     /// The ids of `text`. An [anchor](super::plan::Prefix::anchor) is put before it, and its ids dropped.

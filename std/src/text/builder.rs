@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use super::added::AddedToken;
 use super::plan::{Plan, Recipe};
-use super::probe::Probe;
-use super::segments;
+use super::probe::{MAX_TRIED, Probe};
 use super::vocabulary::Vocabulary;
-use super::{Inner, Template, TextCache, TextCacheError, UncachedReason};
+use super::{Inner, Template, TextCache, TextCacheError, UncachedReason, segments, telling};
 use crate::image::{Aligned, Fingerprints, Identity};
-use crate::pool::ScratchPool;
+use crate::pool::{SMALL_CACHES_PER_CORE, ScratchPool};
 use crate::{Id, Image, PoolConfig, Rules};
 
 /// Makes a [`TextCache`] with a vocabulary, special tokens or other memory limits.
@@ -31,11 +30,11 @@ use crate::{Id, Image, PoolConfig, Rules};
 #[must_use]
 pub struct TextCacheBuilder {
     recipe: Result<Recipe, UncachedReason>,
-    template: Template,
+    template: Option<Template>,
     /// The truncation in the `tokenizer.json`, which the tokenizer may or may not still have.
     truncation: Option<usize>,
     ranks: Vec<(Box<[u8]>, u32)>,
-    limits: PoolConfig,
+    limits: Option<PoolConfig>,
     segment_budget: Option<usize>,
     /// That of the `tokenizer.json`.
     file: Option<Identity>,
@@ -48,8 +47,24 @@ impl TextCacheBuilder {
         Self::of(Ok(Recipe { unnamed_tokens: true, ..Recipe::of(rules) }))
     }
 
-    /// For a tokenizer that was loaded from this `tokenizer.json`, by any library. The file gives the
-    /// rules, the added tokens and the vocabulary.
+    /// For a tokenizer that serializes as a `tokenizer.json`, as [`TextCache::from_tokenizer`] describes.
+    /// Move it into the closure that you give to [`build`](Self::build), and do not change it in between.
+    ///
+    /// # Errors
+    /// [`TextCacheError::NotTokenizerJson`].
+    #[cfg(feature = "json")]
+    pub fn from_tokenizer(
+        tokenizer: &(impl serde::Serialize + ?Sized),
+    ) -> Result<Self, TextCacheError> {
+        let json = serde_json::to_vec(tokenizer);
+        Self::read(
+            &json.map_err(|error| TextCacheError::NotTokenizerJson(error.to_string()))?,
+            None,
+        )
+    }
+
+    /// For a tokenizer that is just as it was loaded from this `tokenizer.json`, by any library. The file
+    /// gives the rules, the added tokens and the vocabulary.
     ///
     /// # Errors
     /// [`TextCacheError::NotTokenizerJson`].
@@ -90,13 +105,12 @@ impl TextCacheBuilder {
     }
 
     fn of(recipe: Result<Recipe, UncachedReason>) -> Self {
-        let (template, limits) = Default::default();
         Self {
             recipe,
-            template,
+            template: Some(Template::default()),
             truncation: None,
             ranks: Vec::new(),
-            limits,
+            limits: None,
             segment_budget: None,
             file: None,
             image: None,
@@ -106,7 +120,7 @@ impl TextCacheBuilder {
     /// Sets the memory limits. Unless you also set the [segment budget](Self::segment_budget), it comes
     /// out of their total: half of what that has beyond a cache for each core, up to the default.
     pub fn limits(self, limits: PoolConfig) -> Self {
-        Self { limits, ..self }
+        Self { limits: Some(limits), ..self }
     }
 
     /// Sets the most memory for long stretches of text that keep coming, such as the history of a chat,
@@ -149,6 +163,8 @@ impl TextCacheBuilder {
     /// rank. New words are then merged without calling the tokenizer, which is several times faster on
     /// unseen text, and Chinese and Japanese get far more hits.
     ///
+    /// Give every one, and no special token. Ids may have gaps.
+    ///
     /// This is for use after [`new`](Self::new). A `tokenizer.json` has its own vocabulary.
     pub fn vocabulary(self, tokens: impl IntoIterator<Item = (impl AsRef<[u8]>, u32)>) -> Self {
         let ranks = tokens.into_iter().map(|(bytes, id)| (bytes.as_ref().into(), id)).collect();
@@ -166,7 +182,8 @@ impl TextCacheBuilder {
         let Self { mut recipe, template, truncation, ranks, limits, segment_budget, file, image } =
             self;
         let (limits, segment_budget) = segments::share_out(limits, segment_budget);
-        let pool = ScratchPool::new(limits).map_err(TextCacheError::Limits)?;
+        let pool =
+            ScratchPool::new(limits, SMALL_CACHES_PER_CORE).map_err(TextCacheError::Limits)?;
         if limits.is_off() {
             recipe = Err(UncachedReason::Budget);
         }
@@ -189,20 +206,25 @@ impl TextCacheBuilder {
                 Some(Vocabulary::of_ranks(&ranks).map_err(TextCacheError::Vocabulary)?);
         }
         let plan = recipe.and_then(|recipe| Plan::new(recipe, image, |text| probe.ids(text).ok()));
+        let untried = truncation.filter(|&length| length >= MAX_TRIED);
         if let Ok(plan) = &plan {
-            probe.keeps_everything(truncation)?;
+            probe.keeps_everything(truncation.filter(|_| untried.is_none()))?;
             probe.agrees_with_image(plan, file.is_some() || !ranks.is_empty())?;
-            probe.agrees_with(plan)?;
+            // A file names its pattern. Rules are the user's choice, and may only be close to the right ones.
+            probe.agrees_with(plan, telling::texts(if file.is_none() { &ranks } else { &[] }))?;
         }
         let plan = plan.map(|plan| plan.with_segments(segment_budget));
         let narrow =
             |ids: &[u32]| ids.iter().map(|&id| I::try_from(id).ok()).collect::<Option<_>>();
-        let frame = narrow(&template.before).zip(narrow(&template.after));
-        let frame = frame.ok_or(TextCacheError::Vocabulary(crate::MergesError::TooLarge))?;
+        let frame = template.map(|template| {
+            let frame = narrow(&template.before).zip(narrow(&template.after));
+            frame.ok_or(TextCacheError::Vocabulary(crate::MergesError::TooLarge))
+        });
         Ok(TextCache(Arc::new(Inner {
             tokenizer: Box::new(tokenizer),
             plan,
-            frame,
+            frame: frame.transpose()?,
+            untried_length: untried.unwrap_or(usize::MAX).into(),
             pool,
             fingerprints,
         })))

@@ -11,8 +11,9 @@ use super::throttle::Throttle;
 use crate::pool::ScratchPool;
 use crate::{Id, WordCache};
 
-/// Buffers grow with a chunk. They are freed once they have room for this many bytes or ids.
-const KEEP: usize = 32 << 10;
+/// The buffers of [`Own`] and the one for counting grow with the text. They are freed after a call that
+/// leaves them over this many bytes together.
+const KEEP_BYTES: usize = 192 << 10;
 
 /// What a thread keeps between calls, beside its cache. `T` is for the tokenizer's own use.
 pub(crate) struct Work<I, T> {
@@ -37,11 +38,13 @@ impl<I, T: Default> Default for Work<I, T> {
     }
 }
 
-impl<I> Own<I> {
+impl<I, T> Work<I, T> {
     #[inline]
-    pub(super) fn trim(&mut self) {
-        if (self.prefixed.capacity() | self.asking.capacity()) >= KEEP {
-            (self.prefixed, self.asking) = (String::new(), Asking::new());
+    fn trim(&mut self) {
+        let Self { own: Own { prefixed, asking, .. }, counting, .. } = self;
+        if prefixed.capacity() + asking.bytes() + counting.capacity() * size_of::<I>() > KEEP_BYTES
+        {
+            (*prefixed, *asking, *counting) = (String::new(), Asking::new(), Vec::new());
         }
     }
 }
@@ -66,38 +69,36 @@ impl<I: Id> Plan<I> {
         mut out: Option<&mut Vec<I>>,
         tokenizer: impl Fn(Option<&mut T>, &str, &mut Vec<I>) -> Result<(), E>,
     ) -> Result<usize, E> {
-        let whole = |theirs: Option<&mut T>, out: Option<&mut Vec<I>>| {
-            pool.count_uncached(1, self.count_chunks(text));
-            let anchor = self.anchor.filter(|_| before == Before::Text);
-            let mut asking = Asking::new();
-            let ids = asking.ids_of(anchor, text, |text, ids| tokenizer(theirs, text, ids))?;
-            Ok(deliver(ids, out))
-        };
-        let cached = pool.with_patience(text.len(), |cache, work| {
+        pool.with(text.len(), |cache, work| {
+            let (mut passing, is_kept) = (None, work.is_some());
+            let work = work.unwrap_or_else(|| passing.insert(Work::default()));
             let Work { own, counting, tokenizer: theirs } = work;
-            let mut ask = |text: &str, ids: &mut Vec<I>| {
-                tokenizer(Some(theirs), text, ids).map_err(|_| GiveUp)
-            };
+            let mut ask =
+                |text: &str, ids: &mut Vec<I>| tokenizer(is_kept.then_some(theirs), text, ids);
             let segments = self.segments().filter(|_| text.len() >= MIN_TEXT);
             let done = cacheable.then(|| {
                 let (keeps_ids, ids) = (out.is_some(), out.as_deref_mut().unwrap_or(counting));
+                let mut ask = |text: &str, ids: &mut Vec<I>| ask(text, ids).map_err(|_| GiveUp);
                 Run::new((self, segments), (cache, own), (ids, keeps_ids), &mut ask)
                     .encode(text, before)
             });
-            if counting.capacity() >= 2 * KEEP {
-                *counting = Vec::new();
-            }
-            match done {
+            let result = match done {
                 Some(Ok(done)) => {
                     if done.bypassed > 0 {
                         pool.count_uncached(0, done.bypassed);
                     }
                     Ok(done.ids)
                 }
-                Some(Err(GiveUp)) | None => whole(Some(theirs), out.as_deref_mut()),
-            }
-        });
-        cached.unwrap_or_else(|| whole(None, out))
+                Some(Err(GiveUp)) | None => {
+                    // A call without a slot is counted by the pool.
+                    pool.count_uncached(is_kept.into(), self.count_chunks(text));
+                    let anchor = self.anchor.filter(|_| before == Before::Text);
+                    own.asking.ids_of(anchor, text, ask).map(|ids| deliver(ids, out))
+                }
+            };
+            work.trim();
+            result
+        })
     }
 
     /// Encodes with a cache of its own, to compare with the tokenizer.

@@ -3,6 +3,9 @@
 //! The text is taken part by part from the end that is kept. How long a part must be is a guess, from
 //! the bytes for each id so far.
 
+use wordcache_core::rules::MAX_TOKEN;
+
+use super::bounds;
 use super::parts::{Before, ByParts};
 use crate::cache::SLACK;
 
@@ -42,23 +45,26 @@ impl<'a, T: ByParts> Progress<'a, T> {
     /// Goes on until there are at least `wanted` ids, or the text ends, and returns how many there are.
     /// They are at the end of `out`, in order. After an error it has some of them.
     #[inline]
-    fn reach(
-        &mut self,
-        wanted: usize,
-        mut out: Option<&mut Vec<T::Id>>,
-    ) -> Result<usize, T::Error> {
+    fn reach(&mut self, wanted: usize, out: &mut Vec<T::Id>) -> Result<usize, T::Error> {
         self.short = 0;
         while self.ids < wanted && !self.is_done() {
-            let (part, before) = self.next_part(self.guess(wanted - self.ids));
-            let count = self.tokenizer.encode_part(part, before, out.as_deref_mut())?;
-            (self.bytes, self.ids, self.short) =
-                (self.bytes + part.len(), self.ids + count, self.short + 1);
-            if let (Keep::Last, Some(out)) = (self.keep, &mut out) {
-                let start = out.len() - self.ids;
-                out[start..].rotate_right(count);
-            }
+            self.advance(self.guess(wanted - self.ids), Some(out))?;
         }
         Ok(self.ids)
+    }
+
+    /// Encodes the next part, which has about `size` bytes.
+    #[inline]
+    fn advance(&mut self, size: usize, mut out: Option<&mut Vec<T::Id>>) -> Result<(), T::Error> {
+        let (part, before) = self.next_part(size);
+        let count = self.tokenizer.encode_part(part, before, out.as_deref_mut())?;
+        (self.bytes, self.ids, self.short) =
+            (self.bytes + part.len(), self.ids + count, self.short + 1);
+        if let (Keep::Last, Some(out)) = (self.keep, out) {
+            let start = out.len() - self.ids;
+            out[start..].rotate_right(count);
+        }
+        Ok(())
     }
 
     /// The bytes that should have this many more ids.
@@ -97,7 +103,23 @@ impl<'a, T: ByParts> Progress<'a, T> {
 
 /// Whether `text` has at most `limit` ids.
 pub(crate) fn fits<T: ByParts>(tokenizer: &T, text: &str, limit: usize) -> Result<bool, T::Error> {
-    Ok(Progress::new(tokenizer, text, Keep::First).reach(limit.saturating_add(1), None)? <= limit)
+    let (mut progress, plan) = (Progress::new(tokenizer, text, Keep::First), tokenizer.plan());
+    while let Some(room) = limit.checked_sub(progress.ids) {
+        let (rest, wanted) = (&text[progress.bytes..], room.saturating_add(1));
+        if rest.is_empty() || plan.is_some_and(|plan| bounds::has_at_most(plan, rest, room)) {
+            return Ok(true);
+        }
+        // With no split point nearby, the next part could be all the rest of the text.
+        let size = progress.guess(wanted);
+        if rest.len() / MAX_TOKEN >= wanted
+            && tokenizer.split_before(rest, size).is_none()
+            && plan.is_some_and(|plan| bounds::has_at_least(plan, rest, wanted))
+        {
+            break;
+        }
+        progress.advance(size, None)?;
+    }
+    Ok(false)
 }
 
 /// Appends at most `limit` of the ids of `text`.
@@ -108,7 +130,7 @@ pub(crate) fn truncate<T: ByParts>(
     out: &mut Vec<T::Id>,
 ) -> Result<(), T::Error> {
     let (mut progress, mut out) = (Progress::new(tokenizer, text, keep), Undo::new(out));
-    progress.reach(limit, Some(out.ids))?;
+    progress.reach(limit, out.ids)?;
     progress.trim(limit, out.ids);
     out.commit();
     Ok(())
@@ -128,7 +150,7 @@ pub(crate) fn truncate_pair<T: ByParts>(
     let half = limit / 2;
     // The number of ids of a text, if it needs no more than its half.
     let needs = |text: &mut Progress<'_, T>, ids: &mut Vec<_>| {
-        Ok(Some(text.reach(half + 1, Some(ids))?).filter(|&len| len <= half))
+        Ok(Some(text.reach(half + 1, ids)?).filter(|&len| len <= half))
     };
     // The shorter text is the likelier to, and then the other's share is known before it is read.
     let a_share = if texts[0].len() <= texts[1].len()
@@ -138,7 +160,7 @@ pub(crate) fn truncate_pair<T: ByParts>(
     } else if let Some(len) = needs(&mut b, &mut b_ids)? {
         limit - len
     } else {
-        match a.reach(half + 1, Some(&mut a_ids))? {
+        match a.reach(half + 1, &mut a_ids)? {
             len if len <= half => len,
             _ => half + usize::from(limit % 2 == 1 && has_more(tokenizer, texts)?),
         }
@@ -146,7 +168,7 @@ pub(crate) fn truncate_pair<T: ByParts>(
     for (progress, share, ids) in
         [(&mut a, a_share, &mut a_ids), (&mut b, limit - a_share, &mut b_ids)]
     {
-        progress.reach(share, Some(ids))?;
+        progress.reach(share, ids)?;
         progress.trim(share, ids);
     }
     Ok([a_ids, b_ids])

@@ -2,6 +2,7 @@
 
 pub(crate) mod added;
 mod asking;
+mod bounds;
 mod builder;
 pub(crate) mod engine;
 mod error;
@@ -14,18 +15,21 @@ mod prompt;
 mod reuse;
 mod run;
 pub(crate) mod segments;
-mod splits;
+pub(crate) mod splits;
 mod stream;
+mod telling;
 mod throttle;
 pub(crate) mod vocabulary;
 
 use std::fmt::{self, Debug};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub use self::builder::TextCacheBuilder;
 use self::engine::{Job, Work};
 pub use self::error::TextCacheError;
 pub use self::limit::Keep;
+use self::limit::Undo;
 use self::parts::{Before, ByParts};
 use self::plan::Plan;
 pub use self::plan::UncachedReason;
@@ -33,6 +37,7 @@ pub use self::plan::UncachedReason;
 pub use self::prompt::Framing;
 use self::segments::Segments;
 pub use self::segments::{DEFAULT_SEGMENT_BUDGET, SegmentStats};
+use self::splits::Tokens;
 pub use self::stream::{MAX_UNSPLIT_BYTES, ReadError, Stream};
 use crate::image::{Fingerprints, Freezable, Visit};
 use crate::pool::ScratchPool;
@@ -58,9 +63,8 @@ use crate::{Id, ImageBuilder, PoolStats, Rules};
 /// # Ok::<_, Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// Each thread gets a cache of its own from a pool. When more threads run than there are caches, they
-/// take turns, as a call without a cache can be a hundred times slower. A call goes on without one
-/// only if no other call has ended for 20 ms, or for as long as its own text might take uncached.
+/// Each thread gets a cache of its own from a pool, and never waits for one. A call that finds them all
+/// busy goes on with a small cache, and with the merges, image and segments that all threads share.
 pub struct TextCache<E, I: Id = u32>(Arc<Inner<E, I>>);
 
 type Tokenizer<E, I> = dyn Fn(&str, &mut Vec<I>) -> Result<(), E> + Send + Sync;
@@ -68,8 +72,10 @@ type Tokenizer<E, I> = dyn Fn(&str, &mut Vec<I>) -> Result<(), E> + Send + Sync;
 struct Inner<E, I: Id> {
     tokenizer: Box<Tokenizer<E, I>>,
     plan: Result<Plan<I>, UncachedReason>,
-    /// The ids of the [`Template`].
-    frame: (Vec<I>, Vec<I>),
+    /// The ids of the [`Template`], if that is known.
+    frame: Option<(Vec<I>, Vec<I>)>,
+    /// A length at which the tokenizer may truncate, and that was too long to try. Otherwise `usize::MAX`.
+    untried_length: AtomicUsize,
     pool: ScratchPool<I, Work<I, ()>>,
     fingerprints: Fingerprints,
 }
@@ -99,13 +105,28 @@ impl<E: Debug, I: Id> TextCache<E, I> {
         TextCacheBuilder::new(rules).build(tokenizer)
     }
 
-    /// Wraps a tokenizer that was loaded from this `tokenizer.json`, by any library. `tokenizer` is as
-    /// for [`new`](Self::new). If you have added tokens to it, pass the file as it would save it now.
+    /// Wraps a tokenizer that serializes as a `tokenizer.json`, as that of every `tokenizers` 0.x does. It
+    /// is read as it is now, with any tokens that you have added. `encode` is given that tokenizer, and is
+    /// otherwise as the closure of [`new`](Self::new).
     ///
     /// A configuration that cannot be proved safe runs [uncached](Self::uncached_reason).
     ///
     /// # Errors
     /// As `new`, or [`TextCacheError::NotTokenizerJson`].
+    #[cfg(feature = "json")]
+    pub fn from_tokenizer<T: serde::Serialize + Send + Sync + 'static>(
+        tokenizer: T,
+        encode: impl Fn(&T, &str, &mut Vec<I>) -> Result<(), E> + Send + Sync + 'static,
+    ) -> Result<Self, TextCacheError> {
+        TextCacheBuilder::from_tokenizer(&tokenizer)?
+            .build(move |text, ids| encode(&tokenizer, text, ids))
+    }
+
+    /// [`from_tokenizer`](Self::from_tokenizer) for a library that cannot serialize its tokenizer. That
+    /// must be just as it was loaded from this file: **a token that was added since may get wrong ids.**
+    ///
+    /// # Errors
+    /// As `from_tokenizer`.
     #[cfg(feature = "json")]
     pub fn from_tokenizer_json(
         json: impl AsRef<[u8]>,
@@ -128,13 +149,25 @@ impl<E, I: Id> TextCache<E, I> {
     /// text, such as BOS and EOS. A cache that was made from [`Rules`] has none.
     ///
     /// # Errors
-    /// The tokenizer's. `ids` is then as it was.
+    /// As `encode_into`.
+    ///
+    /// # Panics
+    /// Unless it [`can_frame`](Self::can_frame).
     pub fn encode_framed_into(&self, text: &str, ids: &mut Vec<I>) -> Result<(), E> {
-        let (start, (before, after)) = (ids.len(), &self.0.frame);
-        ids.extend_from_slice(before);
-        self.encode_into(text, ids).inspect_err(|_| ids.truncate(start))?;
-        ids.extend_from_slice(after);
+        let unknown =
+            "the tokenizer's `post_processor` is of no known form, so its tokens cannot be added";
+        let ((before, after), mut out) = (self.0.frame.as_ref().expect(unknown), Undo::new(ids));
+        out.ids.extend_from_slice(before);
+        self.encode_into(text, out.ids)?;
+        out.ids.extend_from_slice(after);
+        out.commit();
         Ok(())
+    }
+
+    /// Whether the tokens around a text are known. They are not if the `post_processor` is one of your
+    /// own, or does anything but put tokens around the text.
+    pub fn can_frame(&self) -> bool {
+        self.0.frame.is_some()
     }
 
     /// The number of ids that [`encode_into`](Self::encode_into) gives. No room is allocated for them.
@@ -145,7 +178,8 @@ impl<E, I: Id> TextCache<E, I> {
         self.encode_part(text, Before::Nothing, None)
     }
 
-    /// Whether the [`count`](Self::count) is at most `limit`. It stops soon after the limit is passed.
+    /// Whether the [`count`](Self::count) is at most `limit`. It stops soon after the limit is passed,
+    /// and does not encode a text whose length gives the answer.
     ///
     /// # Errors
     /// The tokenizer's, for as much of the text as was read.
@@ -281,8 +315,13 @@ impl<E, I: Id> ByParts for TextCache<E, I> {
     type Id = I;
     type Error = E;
 
+    fn plan(&self) -> Option<&Plan<I>> {
+        self.0.plan.as_ref().ok()
+    }
+
     fn split_before(&self, text: &str, limit: usize) -> Option<usize> {
-        self.0.plan.as_ref().ok()?.split_before(text, limit, true)
+        let count = |text: &str| self.0.whole(text).ok().map(|ids| ids.len());
+        self.0.plan.as_ref().ok()?.split_before(text, limit, Tokens::TakenOut(&count))
     }
 
     #[inline]
@@ -290,17 +329,33 @@ impl<E, I: Id> ByParts for TextCache<E, I> {
         &self,
         text: &str,
         before: Before,
-        out: Option<&mut Vec<I>>,
+        mut out: Option<&mut Vec<I>>,
     ) -> Result<usize, E> {
-        let Inner { tokenizer, plan, pool, .. } = &*self.0;
+        let Inner { tokenizer, plan, pool, untried_length, .. } = &*self.0;
         if let Ok(plan) = plan {
             let job = Job { text, before, cacheable: true };
-            return plan.encode(pool, job, out, |_, text, ids| tokenizer(text, ids));
+            let count =
+                plan.encode(pool, job, out.as_deref_mut(), |_, text, ids| tokenizer(text, ids))?;
+            if count <= untried_length.load(Relaxed) || before != Before::Nothing {
+                return Ok(count);
+            }
+            // Only the tokenizer can say whether it keeps so many ids. If it does, it is not asked again.
+            out.iter_mut().for_each(|out| out.truncate(out.len() - count));
         }
         pool.count_uncached(1, 0);
-        // The tokenizer gets an empty `Vec`, so that it cannot touch the ids that `out` has.
+        let ids = self.0.whole(text)?;
+        if ids.len() > untried_length.load(Relaxed) {
+            untried_length.store(usize::MAX, Relaxed);
+        }
+        Ok(engine::deliver(&ids, out))
+    }
+}
+
+impl<E, I: Id> Inner<E, I> {
+    /// The tokenizer gets an empty `Vec`, so that it cannot touch the ids that a caller has already.
+    fn whole(&self, text: &str) -> Result<Vec<I>, E> {
         let mut ids = Vec::new();
-        tokenizer(text, &mut ids).map(|()| engine::deliver(&ids, out))
+        (self.tokenizer)(text, &mut ids).map(|()| ids)
     }
 }
 
@@ -315,7 +370,7 @@ impl<E, I: Id> Freezable<I> for &TextCache<E, I> {
     }
 
     fn each_table(&self, visit: Visit<'_>) {
-        self.plan().each_table(&self.0.pool, visit);
+        Freezable::plan(self).each_table(&self.0.pool, visit);
     }
 }
 

@@ -1,5 +1,6 @@
 //! What limits and streams need of a tokenizer, whichever of our types it is in.
 
+use super::plan::Plan;
 use super::splits::first_part;
 
 /// What comes before a text.
@@ -23,7 +24,10 @@ pub(crate) trait ByParts {
     type Id: Copy;
     type Error;
 
-    /// As [`Plan::split_before`](super::plan::Plan::split_before).
+    /// `None` if its text cannot be cut.
+    fn plan(&self) -> Option<&Plan<Self::Id>>;
+
+    /// As [`Plan::split_before`].
     fn split_before(&self, text: &str, limit: usize) -> Option<usize>;
 
     /// Returns the number of ids of a part, and appends them if there is an `out`. After an error or

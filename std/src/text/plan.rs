@@ -79,8 +79,9 @@ pub(crate) struct Plan<I> {
     pub(super) passes: Vec<Pass<I>>,
     /// The prefix's anchor, and the number of ids that the tokenizer gives for it alone.
     pub(super) anchor: Option<(char, usize)>,
-    /// Whether any added token takes the white space beside it.
-    pub(super) strips: bool,
+    /// Whether any added token takes the white space before it, and after it.
+    pub(super) lstrips: bool,
+    pub(super) rstrips: bool,
     /// If it has merges, its rules and tables stand in for those of the recipe.
     pub(crate) image: Option<Image<Aligned>>,
     /// `None` until the plan has been checked, and if they are turned off.
@@ -102,7 +103,8 @@ impl<I: Copy> Plan<I> {
         Ok(Self {
             passes: passes.ok_or(UncachedReason::Model)?,
             anchor: anchor.transpose()?,
-            strips: recipe.added.iter().any(|token| token.lstrip || token.rstrip),
+            lstrips: recipe.added.iter().any(|token| token.lstrip),
+            rstrips: recipe.added.iter().any(|token| token.rstrip),
             image,
             segments: None,
             recipe,

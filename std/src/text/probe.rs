@@ -23,6 +23,8 @@ const TEXTS: &[&str] = &[
     "cafe\u{301} café ﬁn Ａ \u{212B} İ ß a\u{A0}b \u{3000}c \u{200B} d ▁e ▁ 🙂 \u{1}\u{7F}",
     "a<|endoftext|>b <|im_start|> c\n<|im_end|>\n d <|eot_id|> <|start|>",
     "a<s>b </s> <unk> <pad> <mask> [CLS] [SEP]c [INST] <think>d</think> <tool_call> <｜User｜>",
+    // Tokens that people often add after loading, which the file then lacks.
+    "[PAD] [MASK] [UNK] [BOS] [EOS] <PAD> <bos> <eos> <sep> <cls> <image> <|pad|> <|user|> <|assistant|>",
 ];
 
 /// Texts that are repeated to find truncation, each with the fewest ids that make it fit for that, and
@@ -42,8 +44,9 @@ const DENSE: [(&str, usize, usize); 3] = [
 /// Any model has at least four ids for this.
 const SHORT: (&str, usize, usize) = (" a b c d", 0, 1 << 14);
 
-/// The longest truncation in a `tokenizer.json` that is tried. One that is longer is refused.
-const MAX_TRIED: usize = 1 << 20;
+/// A truncation in a `tokenizer.json` from this length up takes too long to try. It is left until the user
+/// brings a text that has more ids.
+pub(super) const MAX_TRIED: usize = 1 << 20;
 
 /// The words of an image that are tried. They come in the order of their hashes, and so at random.
 const IMAGE_WORDS: usize = 256;
@@ -83,9 +86,6 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
         let count = |repeats: usize| self.ids(&dense.repeat(repeats)).map(|ids| ids.len());
         // It may have no way to encode that text, or refuse one so long. Neither loses ids.
         let (Ok(one), Ok(two)) = (count(1), count(2)) else { return Ok(()) };
-        if let Some(length @ MAX_TRIED..) = suspected {
-            return Err(TextCacheError::Truncates { length });
-        }
         let each = two.saturating_sub(one);
         let repeats = tried.max(suspected.unwrap_or(0)) / each.max(1) + 2;
         match count(repeats) {
@@ -125,14 +125,18 @@ impl<I: Id, E: Debug> Probe<'_, I, E> {
         Ok(())
     }
 
-    /// Checks that the plan gives what the tokenizer does.
-    pub(super) fn agrees_with(&self, plan: &Plan<I>) -> Result<(), TextCacheError> {
+    /// Checks that the plan gives what the tokenizer does, on our own texts and on `more`.
+    pub(super) fn agrees_with(
+        &self,
+        plan: &Plan<I>,
+        more: Vec<String>,
+    ) -> Result<(), TextCacheError> {
         let around = |token: &str| format!("a{token}b {token} c.\n{token}\n{token}{token}");
         let tokens = plan.recipe.added.iter().map(|token| around(&token.content));
         let sample = plan.recipe.vocabulary.iter().map(|vocabulary| vocabulary.sample.clone());
         let mut cache = WordCache::new(64 << 10).expect("a valid budget");
         let mut work = Work::default();
-        for text in TEXTS.iter().map(|&text| text.into()).chain(tokens).chain(sample) {
+        for text in TEXTS.iter().map(|&text| text.into()).chain(tokens).chain(sample).chain(more) {
             let ask =
                 |text: &str, ids: &mut Vec<I>| (self.tokenizer)(text, ids).map_err(|_| GiveUp);
             // If the plan gives up on a text, the tokenizer gets all of it, and so cannot disagree.

@@ -8,6 +8,7 @@ use super::asking::GiveUp;
 use super::parts::Before;
 use super::run::Run;
 use super::segments::{Key, Seen, Segments, Sort};
+use super::splits::Tokens;
 use crate::Id;
 use crate::store::Permit;
 
@@ -41,7 +42,8 @@ impl<I: Id> Run<'_, I> {
             if seen == Seen::Barred || seen == Seen::Once && walk.at == 0 {
                 break;
             }
-            let Some(len) = self.plan.split_before(key.text, key.text.len(), true) else {
+            let tokens = Tokens::TakenOut(&|_| None);
+            let Some(len) = self.plan.split_before(key.text, key.text.len(), tokens) else {
                 segments.bar(key);
                 break;
             };

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::added::{Found, Pass};
+use super::added::{Found, Pass, is_special};
 use super::asking::GiveUp;
 use super::engine::Own;
 use super::parts::Before;
@@ -94,7 +94,7 @@ impl<'a, I: Id> Run<'a, I> {
         while let Some(found) = pass.find(text, from) {
             let (span, id) = match found {
                 Found::Token(span, id) => (span, id),
-                Found::Unsure => return Err(GiveUp),
+                Found::Unsure(_) => return Err(GiveUp),
                 Found::Candidate(span) => match self.special_id(&text[span.clone()])? {
                     Some(id) => (span, id),
                     None => {
@@ -111,8 +111,7 @@ impl<'a, I: Id> Run<'a, I> {
         self.between_tokens(later, &text[done..], before)
     }
 
-    /// The id of a text like `<|name|>`, if the tokenizer has it as a special token. As ordinary text
-    /// it would be several words, and so several ids.
+    /// The id of a text like `<|name|>`, if the tokenizer has it as a special token.
     fn special_id(&mut self, candidate: &str) -> Result<Option<I>, GiveUp> {
         let ids = match self.cache.lookup(candidate.as_bytes()) {
             Lookup::Hit(ids) => ids,
@@ -122,7 +121,7 @@ impl<'a, I: Id> Run<'a, I> {
                 ids
             }
         };
-        Ok(ids.first().copied().filter(|_| ids.len() == 1))
+        Ok(is_special(candidate, ids.len()).ok_or(GiveUp)?.then(|| ids[0]))
     }
 
     /// A text with no added token in it.
@@ -201,6 +200,5 @@ impl<I: Id> Drop for Run<'_, I> {
     #[inline]
     fn drop(&mut self) {
         self.out.truncate(self.keep);
-        self.own.trim();
     }
 }

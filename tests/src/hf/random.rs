@@ -14,6 +14,15 @@ pub fn file(normalizers: Vec<Value>, pre_tokenizer: Value, model: Value) -> Valu
     json!({"version": "1.0", "added_tokens": [], "normalizer": normalizer, "pre_tokenizer": pre_tokenizer, "model": model})
 }
 
+/// An entry of `added_tokens` that has just these flags.
+pub fn added_token(id: u32, content: &str, flags: &[&str]) -> Value {
+    let mut token = json!({"id": id, "content": content});
+    for flag in ["single_word", "lstrip", "rstrip", "normalized", "special"] {
+        token[flag] = flags.contains(&flag).into();
+    }
+    token
+}
+
 /// The byte-level pre-tokenizer that splits by this pattern.
 pub fn byte_level(pattern: Pattern) -> Value {
     let bytes = |use_regex| json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": use_regex});
@@ -43,18 +52,21 @@ pub fn outline(file: &Value) -> Value {
     file
 }
 
-/// Whether `tokenizers` 0.22 may panic on its added tokens. It does if the normalizers leave nothing of
+/// Whether `tokenizers` 0.x may panic on its added tokens. It does if the normalizers leave nothing of
 /// one, or if one that takes white space before it lies in the white space that another has taken.
-pub fn may_panic_0_22(file: &Value) -> bool {
+pub fn may_panic_0x(file: &Value) -> bool {
     let any =
         |test: fn(&Value) -> bool| file["added_tokens"].as_array().into_iter().flatten().any(test);
     let may_vanish = any(|token| {
         token["normalized"] == true
             && token["content"].as_str().is_some_and(|text| !text.starts_with(['<', '[']))
     });
-    may_vanish && file["normalizer"]["normalizers"] != json!([])
-        || any(|token| token["content"] == "\n" && token["lstrip"] == true)
-            && any(|token| token["rstrip"] == true)
+    may_vanish
+        && ![json!([]), json!([{"type": "NFC"}])].contains(&file["normalizer"]["normalizers"])
+        || any(|token| {
+            token["content"].as_str().is_some_and(|text| text.trim().is_empty())
+                && token["lstrip"] == true
+        }) && any(|token| token["rstrip"] == true)
 }
 
 /// A random tokenizer, whose vocabulary suits `text`.
@@ -197,7 +209,8 @@ fn pre_tokenizer(input: &mut Unstructured<'_>) -> Result<Value> {
 fn added_tokens(input: &mut Unstructured<'_>) -> Result<Value> {
     let token = |input: &mut Unstructured<'_>| {
         let content = input.choose(&[
-            "<s>", "<mask>", "[MASK]", "<unk>", "a b", "ab", "-", "中文", "\n", "<<", ">>", "<<a>>",
+            "<s>", "<mask>", "[MASK]", "<unk>", "a b", "ab", "-", "中文", "\n", "<<", ">>",
+            "<<a>>", "  ", "   ", "\n\n", "<s>", "a", "_",
         ])?;
         let [single_word, lstrip, rstrip, normalized, special] =
             input.arbitrary::<[u8; 5]>()?.map(|choice| choice % 3 == 2);
@@ -205,7 +218,7 @@ fn added_tokens(input: &mut Unstructured<'_>) -> Result<Value> {
             json!({"id": 0, "content": content, "single_word": single_word, "lstrip": lstrip, "rstrip": rstrip, "normalized": normalized, "special": special}),
         )
     };
-    (0..input.int_in_range(0..=3)?).map(|_| token(input)).collect()
+    (0..input.int_in_range(0..=4)?).map(|_| token(input)).collect()
 }
 
 fn post_processor(input: &mut Unstructured<'_>) -> Result<Value> {

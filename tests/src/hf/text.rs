@@ -23,7 +23,7 @@ const AWKWARD: &[&str] = &[
     "\u{4DBF}", "\u{4DC0}", "\u{4DFF}", "\u{4E00}", "\u{9FFF}", "\u{A000}",
     // Added tokens, whole and broken.
     "<s>", "</s>", "<unk>", "<mask>", "[MASK]", "[CLS]", "[SEP]", "<|endoftext|>", "<|endoftext", "<|im_end|>",
-    "<extra_id_0>", "<0x41>", "a b", "ab", "<<", ">>", "<<a>>",
+    "<extra_id_0>", "<0x41>", "a b", "ab", "<<", ">>", "<<a>>", "<UNK>", "<||>",
     // Every script of the benchmark corpus.
     " the cache", "fn main() {", "12345", " словарь", "ой", "缓存可以忘记但不能说谎", "キャッシュは忘れてもよい", "ーニ",
     " 캐시는 잊어도 된다", " शब्दकोश", " الذاكرة", "ภาษาไทยที่", "iPhone手机AV", "か", "・", "٣", "\u{A0}\u{93E}", "\t\t", ";\n",

@@ -27,6 +27,23 @@ macro_rules! load_0x {
     };
 }
 
+/// A file as `tokenizers` 0.22 and 0.23 load it.
+pub fn load_both_0x(json: &str) -> [Reference; 2] {
+    [load_0x!(tokenizers_22, json), load_0x!(tokenizers_23, json)]
+        .map(|loaded| loaded.expect("a valid file"))
+}
+
+/// Builds a cache around a tokenizer.
+pub fn around(
+    builder: TextCacheBuilder,
+    reference: &Reference,
+) -> std::result::Result<TextCache<String>, TextCacheError> {
+    let tokenizer = Arc::clone(reference);
+    builder.build(move |text: &str, ids: &mut Vec<u32>| {
+        tokenizer(text, false).map(|found| *ids = found)
+    })
+}
+
 /// The same with `tokenizers` 1.0.
 pub fn load_1x(json: &str) -> Option<Reference> {
     let tokenizer = tokenizers::from_str(json).ok()?;
@@ -59,7 +76,8 @@ pub(super) fn random_cache(
     let mut json = file.to_string();
     // Some combinations are refused.
     let loaded = match version {
-        0 | 1 if !random::may_panic_0_22(&file) => load_0x!(tokenizers_22, &json),
+        0 if !random::may_panic_0x(&file) => load_0x!(tokenizers_22, &json),
+        1 if !random::may_panic_0x(&file) => load_0x!(tokenizers_23, &json),
         _ => load_1x(&json),
     };
     let Some(reference) = loaded else { return Ok(None) };

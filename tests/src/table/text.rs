@@ -10,7 +10,7 @@ use wordcache_core::{
 
 use super::{invariants, subject};
 use crate::hf::text::Awkward;
-use crate::{Reach, patterns, trained};
+use crate::{Reach, patterns, toy, trained};
 
 /// A random vocabulary in tiktoken's form, with ranks out of order, missing bytes and tokens that
 /// merging cannot make, on awkward text.
@@ -36,25 +36,16 @@ impl Vocabulary {
         self.0.iter().map(|(bytes, &id)| Token { bytes, id: id.into() }).collect()
     }
 
-    fn merge(&self, word: &[u8]) -> Vec<u16> {
-        let mut parts: Vec<Vec<u8>> = word.iter().map(|&byte| vec![byte]).collect();
-        parts.retain(|part| self.0.contains_key(part));
-        let rank = |(at, pair): (usize, &[Vec<u8>])| Some((self.0.get(&pair.concat())?, at));
-        while let Some((_, at)) = parts.windows(2).enumerate().filter_map(rank).min() {
-            let right = parts.remove(at + 1);
-            parts[at].extend(right);
-        }
-        parts.iter().map(|part| self.0[part]).collect()
-    }
-
     pub(super) fn encode(&self, word: &str) -> Vec<u16> {
-        self.0.get(word.as_bytes()).map_or_else(|| self.merge(word.as_bytes()), |&id| vec![id])
+        self.0
+            .get(word.as_bytes())
+            .map_or_else(|| toy::merge(&self.0, word.as_bytes()), |&id| vec![id])
     }
 
     /// What the documentation of `Cuts` asks of its caller.
     pub(super) fn uncut(&self, text: &str) -> Vec<char> {
         let words = self.0.keys().filter_map(|token| str::from_utf8(token).ok());
-        let whole = words.filter(|word| self.encode(word) != self.merge(word.as_bytes()));
+        let whole = words.filter(|word| self.encode(word) != toy::merge(&self.0, word.as_bytes()));
         let lacks = |c: &char| c.to_string().bytes().any(|byte| !self.0.contains_key(&[byte][..]));
         let ends = whole.flat_map(|word| [word.chars().next(), word.chars().next_back()]).flatten();
         ends.chain(text.chars().filter(lacks)).collect()
@@ -110,8 +101,11 @@ fn run(input: &mut Unstructured<'_>) -> Result<Reach> {
                     assert_eq!(out[..written], expected, "{pattern:?} on {text:?}");
                     let counted =
                         cache.stats().hits + cache.stats().misses - before.hits - before.misses;
-                    // The splitter may miss a cut just after a place where it stopped and went on.
-                    assert!(counted.abs_diff(plan.chunks(&text).count() as u64) <= counted / 16);
+                    // The two calls stop and go on at different places. The splitter may miss a cut just
+                    // after such a place, and only there does it know that a run of digits starts.
+                    let digits = text.bytes().filter(u8::is_ascii_digit).count() as u64;
+                    let slack = counted / 16 + if text.is_ascii() { 0 } else { digits / 3 };
+                    assert!(counted.abs_diff(plan.chunks(&text).count() as u64) <= slack);
                 }
                 Err(EncodeError::OutputTooSmall { needed }) => {
                     assert!(room < needed && needed <= expected.len())

@@ -8,7 +8,6 @@ mod steps;
 mod template;
 
 use serde::Deserialize;
-use serde::de::Error as _;
 use serde_json::{Error, Value};
 
 use super::{Added, Config};
@@ -16,7 +15,8 @@ use crate::text::Template;
 
 pub(crate) struct File<'a> {
     pub(crate) config: Config<'a>,
-    pub(crate) template: Template,
+    /// `None` if its `post_processor` is of no known form.
+    pub(crate) template: Option<Template>,
     /// The most ids that it keeps, if it truncates.
     pub(crate) truncation: Option<usize>,
 }
@@ -52,8 +52,6 @@ pub(crate) fn read(json: &[u8]) -> Result<File<'_>, Error> {
         model: raw.model.into_model(splitting.byte_level),
     };
     let template = template::read(&raw.post_processor);
-    let template =
-        template.ok_or_else(|| Error::custom("its `post_processor` is of no known form"))?;
     let truncation =
         raw.truncation["max_length"].as_u64().map(|length| length.try_into().unwrap_or(usize::MAX));
     Ok(File { config, template, truncation })

@@ -3,8 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
+use wordcache_core::rules::{GPT2_REGEX, pattern_in_file};
 
-use crate::config::{Marker, Normalizer, Prepend, Split, patterns};
+use crate::config::{Marker, Normalizer, Prepend, Split};
 
 /// The steps of a component in order, with each sequence, whose list is under `key`, opened up.
 pub(super) fn flatten<'a>(component: &'a Value, key: &str) -> Vec<&'a Value> {
@@ -97,7 +98,7 @@ fn try_splitting(piece_normalizer: &Value, mut steps: &[&Value]) -> Option<Split
         }
         found
             .splits
-            .extend((step["use_regex"] != false).then(|| Split::Matches(patterns::GPT2.into())));
+            .extend((step["use_regex"] != false).then(|| Split::Matches(GPT2_REGEX.into())));
     }
     Some(found)
 }
@@ -123,9 +124,9 @@ fn split(step: &Value) -> Split {
         ("Split", Some(regex), _) if behavior == "Isolated" && !invert => {
             Split::Matches(regex.into())
         }
-        // This keeps only the matches.
+        // This keeps only the matches, and a known pattern leaves no text between them.
         ("Split", Some(regex), _)
-            if behavior == "Removed" && invert && patterns::covers_everything(regex) =>
+            if behavior == "Removed" && invert && pattern_in_file(regex).is_some() =>
         {
             Split::Matches(regex.into())
         }

@@ -55,22 +55,18 @@ pub struct SegmentStats {
     pub bytes: usize,
 }
 
-/// Settles the budgets of the word caches and of the segments. Unless the user has chosen the latter,
-/// a total that the user has set must cover both.
-pub(crate) fn share_out(words: PoolConfig, segments: Option<usize>) -> (PoolConfig, usize) {
-    match segments {
-        Some(budget) => (words, budget),
-        None if words == PoolConfig::default() => (words, DEFAULT_SEGMENT_BUDGET),
-        None => {
-            let spare = words
-                .total_budget
-                .saturating_sub(words.cache_budget.saturating_mul(thread::cores()));
-            let budget = Some((spare / 2).min(DEFAULT_SEGMENT_BUDGET))
-                .filter(|&budget| budget >= MIN_BUDGET)
-                .unwrap_or(0);
-            (PoolConfig { total_budget: words.total_budget - budget, ..words }, budget)
-        }
-    }
+/// Settles the budgets of the word caches and of the segments, from those that the user has set. A total
+/// that the user has set must cover both, unless the segments have a budget of their own.
+pub(crate) fn share_out(words: Option<PoolConfig>, segments: Option<usize>) -> (PoolConfig, usize) {
+    let (Some(words), None) = (words, segments) else {
+        return (words.unwrap_or_default(), segments.unwrap_or(DEFAULT_SEGMENT_BUDGET));
+    };
+    let spare =
+        words.total_budget.saturating_sub(words.cache_budget.saturating_mul(thread::cores()));
+    let budget = Some((spare / 2).min(DEFAULT_SEGMENT_BUDGET))
+        .filter(|&budget| budget >= MIN_BUDGET)
+        .unwrap_or(0);
+    (PoolConfig { total_budget: words.total_budget - budget, ..words }, budget)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
