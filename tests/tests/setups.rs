@@ -240,6 +240,7 @@ fn runs_of_spaces_that_are_matched_after_nfc_are_cached() {
         .map(|content| added_token(0, content, &["normalized"]));
     file["added_tokens"] =
         late.into_iter().chain([added_token(0, "[MASK]", &["lstrip", "special"])]).collect();
+    file["model"]["vocab"]["  "] = 999.into();
     let mut parts = vec![
         " ",
         " ",

@@ -1,5 +1,6 @@
 //! Describing a tokenizer of `tokenizers` 1.0.1 as a [`Config`].
 
+use ahash::AHashSet;
 use tokenizers::models::bpe::BPE;
 use tokenizers::normalizers::ReplacePattern;
 use tokenizers::piece_normalizers::{PrependScheme, WhitespaceMatch};
@@ -19,9 +20,7 @@ pub(super) fn of(tokenizer: &Tokenizer, is_frozen: bool) -> Option<Config<'stati
     // Unigram's `alpha`.
     let model = match tokenizer.get_model() {
         pipeline::Model::BPE(model) if is_frozen => Model::Bpe(frozen(model, tokenizer)),
-        pipeline::Model::BPE(model) => {
-            bpe(model, tokenizer.get_vocab_size(false)).map_or(Model::ByWord, Model::Bpe)
-        }
+        pipeline::Model::BPE(model) => bpe(model, tokenizer).map_or(Model::ByWord, Model::Bpe),
         pipeline::Model::WordPiece(_) | pipeline::Model::Unigram(_) => Model::ByWord,
         _ => return None,
     };
@@ -130,10 +129,28 @@ fn frozen(model: &BPE, tokenizer: &Tokenizer) -> Bpe<'static> {
     }
 }
 
-/// `None` if the model has two spellings of the same bytes, of which `to_config` gives only one.
-fn bpe(model: &BPE, vocabulary_size: usize) -> Option<Bpe<'static>> {
-    let mut config =
-        model.to_config().ok().filter(|config| config.vocab.len() == vocabulary_size)?;
+/// Whether the model is never given the bytes of a token that it has twice. ModernBERT has runs of spaces
+/// both as themselves and spelled as bytes, but they are also added tokens, and so are taken out first.
+fn never_sees_twins(tokenizer: &Tokenizer) -> bool {
+    let added = tokenizer.get_added_vocabulary().get_added_tokens_decoder().map(|(_, token)| token);
+    let taken_out = added.filter(|token| {
+        let is_matched_last = token.normalized || tokenizer.get_normalizers().is_empty();
+        is_matched_last && !token.special && !token.single_word && token.content.trim().is_empty()
+    });
+    let taken_out: AHashSet<String> =
+        taken_out.map(|token| token.content.bytes().map(spell).collect()).collect();
+    let mut seen = AHashSet::new();
+    let vocabulary = tokenizer.get_vocab(false).map(|(token, _)| token);
+    vocabulary.filter(|token| !taken_out.contains(token)).all(|token| seen.insert(token))
+}
+
+/// `None` if it matters that the model has two spellings of the same bytes, as `to_config` gives only one.
+fn bpe(model: &BPE, tokenizer: &Tokenizer) -> Option<Bpe<'static>> {
+    let mut config = model.to_config().ok()?;
+    let has_twins = config.vocab.len() != tokenizer.get_vocab_size(false);
+    if has_twins && !(config.byte_level && never_sees_twins(tokenizer)) {
+        return None;
+    }
     if config.byte_level {
         // `to_config` also hides that the file has a byte as itself, say a line feed. That is a token
         // alone, but not inside a word.
