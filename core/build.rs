@@ -4,7 +4,8 @@ use std::env;
 
 fn main() {
     println!("cargo::rerun-if-env-changed=WORDCACHE_PROFILE");
-    println!("cargo::rustc-check-cfg=cfg(small, vectors, x86)");
+    println!("cargo::rerun-if-env-changed=WORDCACHE_BACKEND");
+    println!("cargo::rustc-check-cfg=cfg(small, vectors, x86, neon, no_avx2, no_avx512)");
     let small = match env::var("WORDCACHE_PROFILE").unwrap_or_default().as_str() {
         "small" => true,
         "fast" => false,
@@ -13,10 +14,24 @@ fn main() {
             return println!("cargo::error=WORDCACHE_PROFILE is {other:?}: use `small` or `fast`");
         }
     };
+    // This lets a benchmark measure what a CPU with narrower vectors would run.
+    let (no_avx2, no_avx512) = match env::var("WORDCACHE_BACKEND").unwrap_or_default().as_str() {
+        "" => (false, false),
+        "avx2" => (false, true),
+        "sse2" => (true, true),
+        other => {
+            return println!("cargo::error=WORDCACHE_BACKEND is {other:?}: use `avx2` or `sse2`");
+        }
+    };
     let vectors = !small && has_vectors();
-    for (name, on) in
-        [("small", small), ("vectors", vectors), ("x86", vectors && target("ARCH") == "x86_64")]
-    {
+    for (name, on) in [
+        ("small", small),
+        ("vectors", vectors),
+        ("x86", vectors && target("ARCH") == "x86_64"),
+        ("neon", vectors && target("ARCH") == "aarch64" && target("ENDIAN") == "little"),
+        ("no_avx2", no_avx2),
+        ("no_avx512", no_avx512),
+    ] {
         if on {
             println!("cargo::rustc-cfg={name}");
         }

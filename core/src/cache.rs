@@ -207,6 +207,8 @@ impl<I: Id> Vacant<'_, '_, I> {
     /// Stores the word's ids. Returns `false` if they are over the [limits](crate::MAX_WORD_BYTES).
     #[inline]
     pub fn insert(mut self, ids: &[I]) -> bool {
+        // The front may still have a word whose record has gone.
+        self.table.demote(self.word);
         self.table.insert(self.hash, self.word, ids)
     }
 }

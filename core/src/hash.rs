@@ -111,6 +111,14 @@ impl Hasher {
         self.keys.as_chunks().0.first_chunk().assured()
     }
 
+    /// Odd numbers for [`Backend::dot_of_set`]. Only the `fast` profile has them.
+    pub(crate) fn factors(&self) -> Option<[u32; 4]> {
+        let factors = self.keys.last_chunk::<4>()?.map(|key| key | 1);
+        #[cfg(any(test, feature = "hooks"))]
+        let factors = factors.map(|factor| factor & (self.keep >> 32) as u32);
+        Some(factors)
+    }
+
     /// The hash of the `small` profile, where a byte at a time is both smaller and quicker.
     #[inline(always)]
     fn hash_bytewise(&self, word: &[u8]) -> Hash {

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::simd::Cpu;
+use crate::simd::{Backend, Baseline, Cpu, short_key};
 use crate::table::group::LANES;
 use crate::{Buffers, RawCache, Rules};
 
@@ -14,7 +14,7 @@ pub const BACKENDS: usize = Cpu::KINDS;
 
 /// The length of the first word of a chunk, if the rules prove it.
 pub fn first_word_len(rules: &Rules, chunk: &str) -> Option<usize> {
-    rules.words.first_len(crate::simd::Baseline, chunk.as_bytes())
+    rules.words.first_len(Baseline, chunk.as_bytes(), || Baseline.padded_line(chunk.as_bytes()))
 }
 
 /// One ring of the spill buffer.
@@ -35,6 +35,21 @@ impl<B: Buffers> RawCache<B> {
     /// Runs the batch path on this backend, or on the best one if the CPU lacks it.
     pub fn use_backend(&mut self, index: usize) {
         self.state.cpu = Cpu::nth(index);
+    }
+
+    /// Lets even a tiny cache have a front.
+    pub fn allow_tiny_front(&mut self) {
+        self.state.min_slots = 2;
+    }
+
+    /// Where the front lies in the spill buffer, in bytes.
+    pub fn front_space(&self) -> Option<Range<usize>> {
+        self.state.front().map(|front| front.space())
+    }
+
+    /// Where the slot for this chunk of up to 16 bytes starts, in bytes.
+    pub fn front_home(&self, chunk: &[u8]) -> Option<usize> {
+        Some(self.state.front()?.slot_of(short_key(&Baseline.padded_block(chunk), chunk.len())))
     }
 
     /// Whether the main ring has filled.

@@ -48,22 +48,7 @@ pub(crate) fn copy_to<T: Copy>(to: &mut [T], at: usize, from: &[T]) -> Option<()
     Some(())
 }
 
-/// Moves the items `from` to the later place `to`. This is `copy_within` without its panic.
-#[inline(always)]
-pub(crate) fn move_up<T: Copy>(items: &mut [T], from: core::ops::Range<usize>, to: usize) {
-    if !crate::profile::SMALL {
-        return items.copy_within(from, to);
-    }
-    for index in from.clone().rev() {
-        if let (Some(item), Some(place)) =
-            (items.get(index).copied(), items.get_mut(index - from.start + to))
-        {
-            *place = item;
-        }
-    }
-}
-
-/// Moves the items from `from` on to the start. This too is `copy_within` without its panic.
+/// Moves the items from `from` on to the start. This is `copy_within` without its panic.
 #[inline(always)]
 pub(crate) fn move_to_start<T: Copy>(items: &mut [T], from: usize) -> Option<()> {
     for (to, from) in (from..items.len()).enumerate() {

@@ -123,7 +123,7 @@ fn a_total_that_equals_the_default_covers_the_segments_too() {
     let (before, cached) =
         (live_bytes(), toy::by_bytes(TextCacheBuilder::new(Rules::O200K).limits(limits)));
     // The caches of the other cores and the small ones are not made, so they must leave their room unused.
-    let most = wordcache::DEFAULT_BUDGET + limits.total_budget / 4 + (300 << 10);
+    let most = wordcache::DEFAULT_BUDGET + limits.total_budget / 4 + (340 << 10);
     for text in (0..).map(|seed| toy::prose(seed, 100_000)) {
         (0..4).for_each(|_| _ = cached.count(&text));
         assert!(live_bytes() - before <= most);

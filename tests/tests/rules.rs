@@ -12,7 +12,7 @@ use wordcache_tests::toy::strings;
 
 /// Alphabets, each with the length up to which every string of it is tried. The first has a character
 /// of every class, and the others reach further where the rules look further.
-const ALPHABETS: [(&str, usize); 6] = [
+const ALPHABETS: [(&str, usize); 7] = [
     (
         "aZs1 \t\n\r'/.\u{1}\u{B}\u{A0}\u{2003}\u{3000}\u{2028}\u{85}яЖ中あ，\u{301}\u{3099}ก\u{E31}٣ſ🙂",
         3,
@@ -22,6 +22,7 @@ const ALPHABETS: [(&str, usize); 6] = [
     ("lL'e. ", 5),
     ("aZ中，\u{E31}", 6),
     ("か\u{3099} 1・=\u{338}", 4),
+    ("aZ ,'é÷Éաბ가", 4),
 ];
 
 /// Where the words of these parts end, in the parts together.
@@ -182,6 +183,36 @@ fn a_string_gets_the_same_cuts_at_every_offset_around_the_edge_of_a_block() {
             for offset in 48..=66 {
                 assert_eq!(cuts("", offset), expected, "{text:?} at {offset}");
                 assert_eq!(cuts(&" 1".repeat(20), offset), expected, "{text:?} at {offset}");
+            }
+        }
+    }
+}
+
+/// Georgian letters are small ones only since Unicode 11. Before that they were caseless, as Arabic ones are.
+#[test]
+fn a_word_of_georgian_is_proved_only_if_its_case_makes_no_difference() {
+    let mut proofs = 0;
+    for (pattern, rules) in patterns::ALL.map(|pattern| (pattern, pattern.rules(false))) {
+        for text in strings("ბaZ ,'中", 5) {
+            let Some(found) = proved(&rules, &text) else { continue };
+            let as_caseless: Vec<_> = found.iter().map(|word| word.replace('ბ', "ب")).collect();
+            assert_eq!(as_caseless, words(pattern, &text.replace('ბ', "ب")), "{pattern:?}");
+            proofs += usize::from(text.contains('ბ'));
+        }
+    }
+    assert!(proofs > 40_000, "{proofs}");
+}
+
+#[test]
+fn a_character_after_a_small_letter_is_taken_into_its_word_only_as_the_patterns_take_it() {
+    for (pattern, rules) in [Pattern::Gpt2, Pattern::O200k, Pattern::DeepSeek]
+        .map(|pattern| (pattern, pattern.rules(true)))
+    {
+        for text in ('\0'..'\u{1200}').chain('\u{A000}'..'\u{E000}').map(|c| format!(" a{c}{c}b,"))
+        {
+            if let Some(found) = proved(&rules, &text) {
+                assert_eq!(found, words(pattern, &text), "{pattern:?}");
+                assert_eq!(text.nfc().collect::<String>(), text);
             }
         }
     }

@@ -42,6 +42,11 @@ fn batches_agree_with_the_bare_model() {
 }
 
 #[test]
+fn the_front_agrees_with_a_map() {
+    assert!(thorough_share(400, table::front) > 0.3);
+}
+
+#[test]
 fn cut_words_keep_their_bpe_ids() {
     assert!(thorough_share(600, table::cuts) > 0.5);
 }
@@ -91,6 +96,7 @@ fn every_fuzz_seed_passes_every_scenario() {
         table::collisions,
         table::batches,
         table::cuts,
+        table::front,
         table::splitter,
         table::images,
     ];

@@ -1,8 +1,8 @@
 //! Many words in one call: the fast path.
 
 mod intake;
-mod passes;
-mod set;
+pub(crate) mod passes;
+pub(crate) mod set;
 #[cfg(test)]
 mod tests;
 pub(crate) mod window;
@@ -135,7 +135,7 @@ impl<B: Buffers> RawCache<B> {
                     };
                 }
                 batch.written = sink.end;
-                batch.window.skip(table.state, true);
+                batch.window.skip(table.state);
             }
         }
         Ok(batch.written)

@@ -11,8 +11,8 @@ use super::window::{Spans, WINDOW};
 use crate::Id;
 use crate::hash::{Hash, Hasher};
 use crate::profile::SMALL;
-use crate::simd::{Backend, SET};
-use crate::table::View;
+use crate::simd::{Backend, SET, dispatch};
+use crate::table::{Table, View};
 
 /// Words that the passes keep notes on.
 const NOTED: usize = if SMALL { 0 } else { WINDOW };
@@ -20,27 +20,43 @@ const NOTED: usize = if SMALL { 0 } else { WINDOW };
 /// What the passes found for each word of a window.
 #[derive(Zeroable)]
 #[cfg_attr(not(small), repr(C, align(64)))]
-pub(super) struct Found {
+pub(crate) struct Found {
     /// The place of the first record with the word's tag.
-    pub(super) places: [u32; NOTED],
+    pub(crate) places: [u32; NOTED],
     /// The place of that record's ids.
-    pub(super) ids: [u32; NOTED],
-    /// Their number, or [`NOT_FOUND`](super::set::NOT_FOUND) if the record is not the word's. Believe it only if the spill
-    /// buffer has a block of bytes from `ids` on: a record nearer to its end was not compared.
-    pub(super) counts: [u32; NOTED],
+    pub(crate) ids: [u32; NOTED],
+    /// Their number, or [`NOT_FOUND`](super::set::NOT_FOUND) if the record was not shown to be the word's.
+    pub(crate) counts: [u32; NOTED],
     sets: [Set; NOTED / SET],
 }
 
 impl Found {
     /// The hash of a word, if the passes took it.
     #[inline(always)]
-    pub(super) fn hash_of(&self, hasher: &Hasher, word: usize) -> Option<Hash> {
+    pub(crate) fn hash_of(&self, hasher: &Hasher, word: usize) -> Option<Hash> {
         self.sets.get(word / SET)?.hash_of(hasher, word)
     }
 
-    /// Looks for the first `count` words. `None` if the table is turned off.
+    /// Whether the table may hold a word that the passes took and did not find.
     #[inline(always)]
-    pub(super) fn find<I: Id>(
+    pub(crate) fn had_candidates(&self, word: usize) -> bool {
+        self.sets.get(word / SET).is_none_or(|set| set.had_candidates(word))
+    }
+
+    /// Looks for the first `count` words. `None` if the table is turned off.
+    #[inline(never)]
+    pub(crate) fn find<I: Id>(
+        &mut self,
+        table: &Table<'_, I>,
+        spans: Spans<'_>,
+        count: usize,
+    ) -> Option<()> {
+        let reading = (table.view(), &table.state.hasher);
+        dispatch!(table.state.cpu, |backend| self.run(backend, reading, spans, count))
+    }
+
+    #[inline(always)]
+    fn run<I: Id>(
         &mut self,
         backend: impl Backend,
         (table, hasher): (View<'_, I>, &Hasher),
@@ -85,7 +101,7 @@ impl Found {
             set.compare(backend, table)?;
         }
         for ((set, places), (ids, counts)) in sets.iter().zip(places).zip(results) {
-            set.conclude::<I>(*places, ids, counts);
+            set.conclude::<I>(table, *places, ids, counts);
         }
         Some(())
     }

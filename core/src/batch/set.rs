@@ -6,20 +6,22 @@
 use core::array::from_fn;
 use core::hint::{black_box, select_unpredictable};
 
-use bytemuck::{Zeroable, must_cast_mut, must_cast_ref, must_cast_slice};
+use bytemuck::{Zeroable, must_cast_mut, must_cast_slice};
 
 use crate::Id;
 use crate::hash::{Hash, Hasher};
 use crate::no_panic::Invariant;
 use crate::simd::runs::{Offsets, Runs};
 use crate::simd::text::Blocks;
-use crate::simd::{BLOCK, Backend, Block, HALF, Half, Line, SET, nh_of_half, prefetch};
+use crate::simd::{
+    BLOCK, Backend, Block, HALF, Line, SET, end_of_pass, half_of, nh_of_half, prefetch,
+};
 use crate::table::View;
 use crate::table::group::{self, Group};
 use crate::table::record::{self, COUNT_SHIFT, SHORT_HEADER};
 
 /// Stands for the number of ids of a word whose record was not found.
-pub(super) const NOT_FOUND: u32 = u32::MAX;
+pub(crate) const NOT_FOUND: u32 = u32::MAX;
 
 /// The parts of a table that the passes read, as bytes.
 #[derive(Clone, Copy)]
@@ -60,6 +62,8 @@ pub(super) struct Set {
     tags: [u32; SET],
     /// What was read for each word: its slot, and later the start of its record.
     read: [[u8; 4]; SET],
+    /// The lanes that have each word's tag.
+    lanes: [u16; SET],
     /// The bytes that were equal in the last comparison of each half.
     equal: [[u16; SET]; 2],
     /// Where each word's group is in the index.
@@ -76,6 +80,12 @@ impl Set {
     pub(super) fn hash_of(&self, hasher: &Hasher, word: usize) -> Option<Hash> {
         let len = self.lens[word % SET];
         (len > 0).then(|| hasher.finish(self.sums[word % SET], len))
+    }
+
+    /// Whether any lane had the tag of a word that the passes took. If none did, the word is not stored.
+    #[inline(always)]
+    pub(super) fn had_candidates(&self, word: usize) -> bool {
+        self.lanes[word % SET] != 0
     }
 
     /// Takes those of the first `count` spans that lie within the text and fit a block.
@@ -168,7 +178,7 @@ impl Set {
     #[inline(always)]
     pub(super) fn match_tags(&mut self, backend: impl Backend, table: Bytes<'_>) -> Option<()> {
         let tags = self.groups.0.pick(table.tags)?;
-        let equal: &mut [[u16; 4]; 4] = must_cast_mut(&mut self.equal[0]);
+        let equal: &mut [[u16; 4]; 4] = must_cast_mut(&mut self.lanes);
         for (four, equal) in equal.iter_mut().enumerate() {
             *equal =
                 backend.equal_bytes(&backend.join(four, &tags), &backend.spread(four, &self.tags));
@@ -180,7 +190,7 @@ impl Set {
     /// fails the comparison.
     #[inline(always)]
     pub(super) fn choose_lanes(&mut self, table: Bytes<'_>) {
-        let (equal, groups) = (self.equal[0], self.groups.0.values());
+        let (equal, groups) = (self.lanes, self.groups.0.values());
         let slots = from_fn(|word| {
             // A float's exponent is the number of its highest bit, and every vector unit can convert.
             let lanes = i32::from(equal[word]) | 1 << (group::LANES - 1);
@@ -251,18 +261,22 @@ impl Set {
     #[inline(always)]
     pub(super) fn conclude<I>(
         &self,
+        table: Bytes<'_>,
         places: [u32; SET],
         ids: &mut [u32; SET],
         counts: &mut [u32; SET],
     ) {
         let (lens, headers, [first, second]) =
             (self.lens, self.read.map(u32::from_le_bytes), self.equal);
+        // The offset of a record from here on was lowered, so other bytes were compared in its place.
+        let compared = (table.records.count() / size_of::<I>()) as u32;
         *counts = from_fn(|word| {
             let (len, differ) =
                 (lens[word], !(u32::from(first[word]) | u32::from(second[word]) << HALF));
             // The shift drops the bytes past the word's end, and with them any stale second half.
             let same = (differ << (len.wrapping_neg() % BLOCK as u32) == 0)
                 & (len > 0)
+                & (places[word] < compared)
                 & (headers[word] & 0xFF == len);
             if same { (headers[word] & 0xFFFF) >> (8 + COUNT_SHIFT) } else { NOT_FOUND }
         });
@@ -274,19 +288,8 @@ impl Set {
     }
 }
 
-/// Keeps the compiler from making its vectors across sets, which would need gathers and scatters.
-#[inline(always)]
-fn end_of_pass() {
-    black_box(());
-}
-
 const fn counting() -> [u32; SET] {
     [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
-}
-
-#[inline(always)]
-fn half_of(block: &Block, half: usize) -> &Half {
-    &must_cast_ref::<_, [Half; 2]>(block)[half % 2]
 }
 
 /// The parts of a set that [`Set::copy`] uses, whichever way it reads the text.
@@ -323,7 +326,11 @@ impl<B: Backend> Copying<'_, B> {
                 #[inline(always)]
                 |word| half_of(block(word), half),
             );
-            *words = backend.before(&bytes, (half * HALF) as u8, &backend.spread(four, self.lens));
+            *words = backend.before::<false>(
+                &bytes,
+                (half * HALF) as u8,
+                &backend.spread(four, self.lens),
+            );
         }
         self.halves[half] = words;
         backend.nh_of_set(&self.keys[half], &words)

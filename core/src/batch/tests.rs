@@ -83,7 +83,7 @@ fn a_place_that_an_insert_has_overwritten_is_not_believed() {
     table.state.full = true;
     table.remove(hash, b"ab");
     table.spill[at + 1] = 666;
-    batch.window.skip(table.state, true);
+    batch.window.skip(table.state);
     assert_eq!(
         batch.window.serve(&mut table, batch.intake.spans(), &mut out, &mut written),
         Some(1)

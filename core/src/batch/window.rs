@@ -32,7 +32,7 @@ pub(crate) const WINDOW: usize = if SMALL { 1 } else { 128 };
 const FEW: usize = 12;
 
 /// The most ids of a plain hit.
-const MAX_IDS: usize = 32;
+pub(crate) const MAX_IDS: usize = 32;
 
 /// Ids of spill that are read for the record of a plain hit.
 const REACH: usize = (SHORT_HEADER + BLOCK) / 2 + MAX_IDS;
@@ -104,7 +104,8 @@ impl Window {
             // An `Output` that has shrunk has no room, and its words take the ordinary path.
             let out = out.room(*written, wanted).get_mut(*written..).unwrap_or_default();
             if self.passes == Passes::Due {
-                self.run_passes(table, spans);
+                let found = self.found.find(table, spans, self.filled);
+                self.passes = if found.is_some() { Passes::Done } else { Passes::Skipped };
             }
             *written += dispatch!(table.state.cpu, |backend| self.run(backend, table, spans, out));
         }
@@ -125,11 +126,11 @@ impl Window {
         known.unwrap_or_else(|| state.hash(word))
     }
 
-    /// Moves past the word that `serve` stopped at. Say whether anything was inserted meanwhile.
+    /// Moves past the word that `serve` stopped at, which may have been inserted meanwhile.
     #[inline(always)]
-    pub(crate) fn skip(&mut self, state: &State, inserted: bool) {
+    pub(crate) fn skip(&mut self, state: &State) {
         self.next += 1;
-        if !SMALL && inserted && state.full && self.passes == Passes::Done {
+        if !SMALL && state.full && self.passes == Passes::Done {
             self.passes = Passes::Spoiled;
         }
     }
@@ -143,18 +144,6 @@ impl Window {
     #[inline(always)]
     fn has_run(&self) -> bool {
         !SMALL && matches!(self.passes, Passes::Done | Passes::Spoiled)
-    }
-
-    #[inline(never)]
-    fn run_passes<I: Id>(&mut self, table: &Table<'_, I>, spans: Spans<'_>) {
-        let reading = (table.view(), &table.state.hasher);
-        let found = dispatch!(table.state.cpu, |backend| self.found.find(
-            backend,
-            reading,
-            spans,
-            self.filled
-        ));
-        self.passes = if found.is_some() { Passes::Done } else { Passes::Skipped };
     }
 
     /// Serves the plain hits, and returns the number of ids that it wrote.

@@ -8,8 +8,9 @@
 use super::jobs::{Jobs, MAX_WORD, Ticket};
 use super::single::SCRATCH_PER_BYTE;
 use super::table::{CHARACTER, NO_ID, Writer};
-use super::{MergesError, Token};
-use crate::simd::{Cpu, dispatch};
+use super::{MAX_WHOLE, MergesError, Token};
+use crate::profile::SMALL;
+use crate::simd::{Backend, Baseline, Cpu, dispatch, short_key};
 use crate::split::decode;
 
 /// A longer token is left out. The table then takes no word that is too long for a job.
@@ -67,8 +68,10 @@ pub(super) fn fill(
             while let (Some(token), Some(ticket)) = (rest.get(count), tickets.get_mut(count))
                 && token.bytes.len() == len
                 && (1..=MAX_WORD).contains(&len)
-                && let Some(pushed) = jobs.push(backend, &view, token.bytes)
+                && let block = backend.padded_block(token.bytes)
+                && let Some(pushed) = jobs.push(backend, &view, token.bytes, &block)
             {
+                view.whole.prefetch(short_key(&block, len));
                 (*ticket, count) = (pushed, count + 1);
             }
             jobs.run(backend, &view);
@@ -80,7 +83,10 @@ pub(super) fn fill(
             };
             let merge = match parts {
                 // Unless another token has the same bytes, this is one that merging starts from.
-                [Some((_, only)), None, _] if table.view().id(only) == token.id => continue,
+                [Some((_, only)), None, _] if table.view().id(only) == token.id => {
+                    add_whole(table, token);
+                    continue;
+                }
                 [Some((_, left)), Some((split, right)), None] => {
                     model.rank(token, split).map(|rank| (left, right, rank))
                 }
@@ -90,6 +96,7 @@ pub(super) fn fill(
                 let symbol = first_rank.saturating_add(rank);
                 name(table, symbol, token.id)?;
                 table.insert(left, right, symbol)?;
+                add_whole(table, token);
                 let this = symbol.wrapping_sub(token.id);
                 in_order &= *offset.get_or_insert(this) == this;
             } else if model.gives_whole(token) && len <= MAX_TOKEN {
@@ -103,6 +110,14 @@ pub(super) fn fill(
         table.layout.in_order = (first_rank, offset);
     }
     Ok(())
+}
+
+/// Notes a token that merging makes, if it is short and can be a word of UTF-8.
+#[inline]
+fn add_whole(table: &mut Writer<'_>, Token { bytes, id }: &Token<'_>) {
+    if !SMALL && (1..=MAX_WHOLE).contains(&bytes.len()) && !bytes.contains(&0xFF) {
+        table.add_whole(short_key(&Baseline.padded_block(bytes), bytes.len()), *id);
+    }
 }
 
 /// The first three symbols of a token, each with the byte where it starts.

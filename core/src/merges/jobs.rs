@@ -6,9 +6,10 @@
 use core::hint::select_unpredictable;
 
 use super::table::{NONE, Pair, View};
+use crate::Id;
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
-use crate::simd::Backend;
+use crate::simd::{BLOCK, Backend, Block};
 
 /// The longest word that is merged here, in bytes: one for each bit of [`Job::live`].
 pub(crate) const MAX_WORD: usize = 64;
@@ -45,22 +46,35 @@ impl<const N: usize> Job<N> {
         best: 0,
     };
 
-    /// Starts on a word of 1 to `N` bytes.
+    /// Starts on a word of 1 to `N` bytes. `block` has its first bytes, and then zeros.
     #[inline(always)]
-    fn start(&mut self, backend: impl Backend, table: &View<'_>, word: &[u8]) {
-        self.keys = [NO_KEY; N];
+    fn start(&mut self, backend: impl Backend, table: &View<'_>, word: &[u8], block: &Block) {
         self.live = u64::MAX >> (64 - word.len());
-        let line = backend.padded_line(word);
-        self.symbols.iter_mut().zip(line).for_each(|(symbol, byte)| *symbol = byte.into());
-        if table.starts_from_characters && !word.is_ascii() {
-            self.join_characters(backend, table, word);
-        } else if let Some(direct) = table.byte_pairs {
-            for (at, (key, pair)) in (0..).zip(self.keys.iter_mut().zip(word.windows(2))) {
-                let merged =
-                    direct[usize::from(u16::from_le_bytes(pair.first_chunk().copied().sure()))];
-                *key = u32::from_le_bytes(merged) << PLACE_BITS | at;
+        let line;
+        let bytes: &[u8] = if N <= BLOCK {
+            block
+        } else {
+            line = backend.padded_line(word);
+            &line
+        };
+        self.symbols.iter_mut().zip(bytes).for_each(|(symbol, &byte)| *symbol = byte.into());
+        let from_characters = table.starts_from_characters && !word.is_ascii();
+        if let Some(direct) = table.byte_pairs.filter(|_| !from_characters) {
+            // Every place is read, as the CPU could not predict the end of a loop over the word's own.
+            let mut merged = [NONE; N];
+            for (at, merged) in merged.iter_mut().enumerate().take(N - 1) {
+                let pair = bytes.get(at..).and_then(<[u8]>::first_chunk).copied().sure();
+                *merged = u32::from_le_bytes(direct[usize::from(u16::from_le_bytes(pair))]);
+            }
+            let pairs = word.len() as u32 - 1;
+            for (at, (key, merged)) in (0..).zip(self.keys.iter_mut().zip(merged)) {
+                *key = if at < pairs { merged << PLACE_BITS | at } else { NO_KEY };
             }
             return;
+        }
+        self.keys = [NO_KEY; N];
+        if from_characters {
+            self.join_characters(backend, table, word);
         }
         let (mut left, mut rest) = (0, self.live & !1);
         while rest != 0 {
@@ -136,48 +150,16 @@ impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
     const EMPTY: Self = Self { jobs: [Job::EMPTY; COUNT], len: 0 };
 
     #[inline(always)]
-    fn push(&mut self, backend: impl Backend, table: &View<'_>, word: &[u8]) -> Option<u8> {
-        self.jobs.get_mut(self.len)?.start(backend, table, word);
+    fn push(
+        &mut self,
+        backend: impl Backend,
+        table: &View<'_>,
+        word: &[u8],
+        block: &Block,
+    ) -> Option<u8> {
+        self.jobs.get_mut(self.len)?.start(backend, table, word, block);
         self.len += 1;
         Some((self.len - 1) as u8)
-    }
-
-    #[inline(always)]
-    fn run(&mut self, backend: impl Backend, table: &View<'_>) {
-        if self.len == 0 {
-            return;
-        }
-        let (mut active, mut count) =
-            (core::array::from_fn::<_, COUNT, _>(|job| job as u8), self.len);
-        // Each round takes a symbol from every word, so only a forged table could need more rounds.
-        for _ in 0..N {
-            let mut kept = 0;
-            for index in 0..count.min(COUNT) {
-                let job = active[index];
-                active[kept % COUNT] = job;
-                kept += usize::from(self.jobs[usize::from(job) % COUNT].choose());
-            }
-            count = kept;
-            if count == 0 {
-                break;
-            }
-            for &job in active.iter().take(count) {
-                self.jobs[usize::from(job) % COUNT].merge(table);
-            }
-            // WASM cannot prefetch, but the reads of a short loop also wait side by side.
-            if cfg!(target_family = "wasm") {
-                let buckets = active
-                    .iter()
-                    .take(count)
-                    .map(|&job| self.jobs[usize::from(job) % COUNT].buckets);
-                let first_bytes =
-                    buckets.map(|[left, right]| table.first_byte(left) ^ table.first_byte(right));
-                core::hint::black_box(first_bytes.fold(0, |all, byte| all ^ byte));
-            }
-            for &job in active.iter().take(count) {
-                self.jobs[usize::from(job) % COUNT].look_up(backend, table);
-            }
-        }
     }
 
     #[inline(always)]
@@ -187,14 +169,56 @@ impl<const N: usize, const COUNT: usize> Queue<N, COUNT> {
     }
 }
 
+/// The jobs of a queue that may have more merges to make.
+struct Active<'a, const N: usize, const COUNT: usize> {
+    jobs: [&'a mut Job<N>; COUNT],
+    len: usize,
+}
+
+impl<'a, const N: usize, const COUNT: usize> Active<'a, N, COUNT> {
+    #[inline(always)]
+    fn of(queue: &'a mut Queue<N, COUNT>) -> Self {
+        Self { jobs: queue.jobs.each_mut(), len: queue.len }
+    }
+
+    /// Makes one merge in each job, and drops those that have none.
+    #[inline(always)]
+    fn merge(&mut self, table: &View<'_>) {
+        let (active, mut kept) = (self.jobs.get_mut(..self.len).sure(), 0);
+        for index in 0..active.len() {
+            let goes_on = active[index].choose();
+            active.swap(kept.min(index), index);
+            kept += usize::from(goes_on);
+        }
+        let active = active.get_mut(..kept).sure();
+        for job in &mut *active {
+            job.merge(table);
+        }
+        // WASM cannot prefetch, but the reads of a short loop also wait side by side.
+        if cfg!(target_family = "wasm") {
+            let first_bytes =
+                active.iter().flat_map(|job| job.buckets).map(|at| table.first_byte(at));
+            core::hint::black_box(first_bytes.fold(0, |all, byte| all ^ byte));
+        }
+        self.len = kept;
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, backend: impl Backend, table: &View<'_>) {
+        for job in self.jobs.get_mut(..self.len).sure() {
+            job.look_up(backend, table);
+        }
+    }
+}
+
 const fn count(fast: usize) -> usize {
-    if SMALL { 2 } else { fast }
+    if SMALL { 1 } else { fast }
 }
 
 /// The words that are waiting to be merged, by size, so that short ones are quick to search.
 pub(crate) struct Jobs {
-    short: Queue<16, { count(128) }>,
-    medium: Queue<32, { count(64) }>,
+    short: Queue<16, { count(64) }>,
+    medium: Queue<32, { count(32) }>,
     long: Queue<MAX_WORD, { count(16) }>,
 }
 
@@ -211,25 +235,26 @@ impl Jobs {
         Self { short: Queue::EMPTY, medium: Queue::EMPTY, long: Queue::EMPTY };
 
     /// The most words that fit.
-    pub(crate) const CAPACITY: usize = count(128) + count(64) + count(16);
+    pub(crate) const CAPACITY: usize = count(64) + count(32) + count(16);
 
     #[inline]
     pub(crate) fn clear(&mut self) {
         (self.short.len, self.medium.len, self.long.len) = (0, 0, 0);
     }
 
-    /// Adds a word of 1 to [`MAX_WORD`] bytes, if there is room.
+    /// Adds a word of 1 to [`MAX_WORD`] bytes, if there is room. `block` has its first bytes, and then zeros.
     #[inline(always)]
     pub(crate) fn push(
         &mut self,
         backend: impl Backend,
         table: &View<'_>,
         word: &[u8],
+        block: &Block,
     ) -> Option<Ticket> {
         match word.len() {
-            1..=16 => self.short.push(backend, table, word).map(Ticket::Short),
-            17..=32 => self.medium.push(backend, table, word).map(Ticket::Medium),
-            33..=MAX_WORD => self.long.push(backend, table, word).map(Ticket::Long),
+            1..=16 => self.short.push(backend, table, word, block).map(Ticket::Short),
+            17..=32 => self.medium.push(backend, table, word, block).map(Ticket::Medium),
+            33..=MAX_WORD => self.long.push(backend, table, word, block).map(Ticket::Long),
             _ => None.assured(),
         }
     }
@@ -237,9 +262,20 @@ impl Jobs {
     /// Merges every word as far as it goes.
     #[inline(always)]
     pub(crate) fn run(&mut self, backend: impl Backend, table: &View<'_>) {
-        self.short.run(backend, table);
-        self.medium.run(backend, table);
-        self.long.run(backend, table);
+        let (mut short, mut medium, mut long) =
+            (Active::of(&mut self.short), Active::of(&mut self.medium), Active::of(&mut self.long));
+        // Each round takes a symbol from every word, so only a forged table could need more rounds.
+        for _ in 0..MAX_WORD {
+            long.merge(table);
+            medium.merge(table);
+            short.merge(table);
+            if long.len + medium.len + short.len == 0 {
+                break;
+            }
+            long.look_up(backend, table);
+            medium.look_up(backend, table);
+            short.look_up(backend, table);
+        }
     }
 
     /// What a word came to.
@@ -271,8 +307,21 @@ impl Iterator for Merged<'_> {
 }
 
 impl Merged<'_> {
+    /// Writes the ids to the start of `out`, with up to three of junk after them, and returns their number.
     #[inline(always)]
-    pub(crate) fn len(&self) -> usize {
-        self.live.count_ones() as usize
+    pub(crate) fn write<I: Id>(mut self, table: &View<'_>, out: &mut [I]) -> usize {
+        let count = self.live.count_ones() as usize;
+        // Four at a time, as the CPU could not predict the end of a loop over single ids.
+        for four in out.as_chunks_mut::<{ if SMALL { 1 } else { 4 } }>().0 {
+            for id in four {
+                let at = self.live.trailing_zeros() as usize & (self.symbols.len() - 1);
+                self.live &= self.live.wrapping_sub(1);
+                *id = I::narrow(table.id(self.symbols.get(at).copied().sure()));
+            }
+            if self.live == 0 {
+                break;
+            }
+        }
+        count
     }
 }

@@ -5,6 +5,7 @@ mod jobs;
 mod single;
 mod stored;
 mod table;
+mod whole;
 
 use core::{error::Error, fmt};
 
@@ -12,6 +13,7 @@ pub use self::build::{BpeModel, MAX_TOKEN, Ranks};
 pub(crate) use self::jobs::{Jobs, MAX_WORD, Ticket};
 use self::table::Writer;
 pub(crate) use self::table::{Layout, View};
+pub(crate) use self::whole::MAX_WHOLE;
 use crate::simd::LINE;
 
 /// An entry of a BPE vocabulary.
@@ -30,7 +32,8 @@ pub struct Token<'a> {
 /// 64 bytes once [`Cuts`](crate::Cuts) have been made. It leaves out words with a byte that has no
 /// token, and words that are a token which merging would not make. All of those go to your model.
 ///
-/// `B` holds the table: about 26 bytes a token, 9 KiB more, and another 256 KiB from 16,384 tokens up.
+/// `B` holds the table: about 50 bytes a token, or 26 with the `small` profile, 9 KiB more, and another
+/// 256 KiB from 16,384 tokens up.
 ///
 /// ```
 /// use wordcache_core::{Merges, MergesError, Ranks, Token};

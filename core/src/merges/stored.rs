@@ -24,6 +24,7 @@ impl Layout {
         }
         let layout = Self {
             skip: LINE,
+            whole: 0,
             buckets: buckets as usize,
             byte_pairs: byte_pairs as usize,
             starts_from_characters: flags & FROM_CHARACTERS != 0,

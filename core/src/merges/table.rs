@@ -7,8 +7,10 @@
 //! Images hold these bytes, so any change to them needs a new format number.
 
 use super::MergesError;
+use super::whole::{self, WholeTokens};
 use crate::hash::SPREAD;
 use crate::no_panic::Invariant;
+use crate::profile::SMALL;
 use crate::simd::{Backend, LINE, Line, prefetch};
 use crate::split::decode;
 
@@ -63,11 +65,13 @@ impl Pair {
     }
 }
 
-/// How a buffer is divided: buckets, byte pairs, exceptions and then the id of each symbol.
+/// How a buffer is divided: whole tokens, buckets, byte pairs, exceptions and then the id of each symbol.
 #[derive(Clone, Copy)]
 pub(crate) struct Layout {
     /// Bytes that are skipped so that each bucket is one cache line.
     pub(super) skip: usize,
+    /// The lines of [whole tokens](whole).
+    pub(super) whole: usize,
     pub(super) buckets: usize,
     pub(super) byte_pairs: usize,
     pub(super) starts_from_characters: bool,
@@ -84,6 +88,7 @@ impl Layout {
     pub(super) const fn of(tokens: usize) -> Self {
         Self {
             skip: LINE - 1,
+            whole: whole::lines_for(tokens),
             // With 3.5 of its 8 entries in use, one bucket in a hundred overflows.
             buckets: tokens * 2 / 7 + 1,
             byte_pairs: if tokens >= LARGE { BYTE_PAIRS } else { 0 },
@@ -95,10 +100,15 @@ impl Layout {
         }
     }
 
+    #[inline(always)]
+    const fn first_bucket(&self) -> usize {
+        self.skip + if SMALL { 0 } else { self.whole * LINE }
+    }
+
     /// Where the byte pairs, the exceptions and the ids start.
     #[inline(always)]
     pub(super) const fn offsets(&self) -> [usize; 3] {
-        let byte_pairs = self.skip + self.buckets * LINE;
+        let byte_pairs = self.first_bucket() + self.buckets * LINE;
         let exceptions = byte_pairs + 4 * self.byte_pairs;
         [byte_pairs, exceptions, exceptions + EXCEPTION_BYTES]
     }
@@ -107,6 +117,7 @@ impl Layout {
 /// A merge table, opened for reading. Integers are little-endian.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
+    pub(crate) whole: WholeTokens<'a>,
     pub(super) buckets: &'a [Line],
     pub(super) byte_pairs: Option<&'a [[u8; 4]; BYTE_PAIRS]>,
     pub(super) exceptions: Option<&'a [u8; EXCEPTION_BYTES]>,
@@ -122,7 +133,8 @@ impl<'a> View<'a> {
     pub(crate) fn new(bytes: &'a [u8], layout: &Layout) -> Self {
         let [byte_pairs, exceptions, ids] = layout.offsets();
         Self {
-            buckets: bytes.get(layout.skip..byte_pairs).sure().as_chunks().0,
+            whole: WholeTokens(bytes.get(layout.skip..layout.first_bucket()).sure().as_chunks().0),
+            buckets: bytes.get(layout.first_bucket()..byte_pairs).sure().as_chunks().0,
             byte_pairs: bytes.get(byte_pairs..exceptions).sure().as_chunks().0.first_chunk(),
             exceptions: bytes
                 .get(exceptions..)
@@ -251,7 +263,8 @@ impl Writer<'_> {
 
     pub(super) fn clear(&mut self) {
         let [byte_pairs, exceptions, ids] = self.layout.offsets();
-        self.part(self.layout.skip..byte_pairs).fill(EMPTY.to_le_bytes());
+        self.part(self.layout.skip..self.layout.first_bucket()).fill([0]);
+        self.part(self.layout.first_bucket()..byte_pairs).fill(EMPTY.to_le_bytes());
         self.part(byte_pairs..exceptions).fill(NONE.to_le_bytes());
         self.part(exceptions..ids).fill([0]);
         self.part(ids..self.bytes.len()).fill(NO_ID.to_le_bytes());
@@ -273,7 +286,7 @@ impl Writer<'_> {
         {
             *direct = merged.to_le_bytes();
         }
-        let buckets = self.part::<8>(self.layout.skip..byte_pairs).as_chunks_mut::<8>().0;
+        let buckets = self.part::<8>(self.layout.first_bucket()..byte_pairs).as_chunks_mut::<8>().0;
         let (before, after) = buckets.split_at_mut_checked(pair.bucket(buckets.len())).sure();
         for bucket in after.iter_mut().chain(before).take(MAX_PROBES) {
             if let Some(free) = bucket.iter_mut().find(|entry| **entry == EMPTY.to_le_bytes()) {
@@ -283,6 +296,11 @@ impl Writer<'_> {
             bucket[7] = (u64::from_le_bytes(bucket[7]) | OVERFLOW).to_le_bytes();
         }
         Err(MergesError::TooLarge)
+    }
+
+    /// Notes that the word with this key merges to one token.
+    pub(super) fn add_whole(&mut self, key: [u64; 2], id: u32) {
+        whole::insert(self.part(self.layout.skip..self.layout.first_bucket()), key, id);
     }
 
     /// Leaves this word to the user's tokenizer.

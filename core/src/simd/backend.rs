@@ -66,12 +66,27 @@ pub(crate) trait Backend: Copy {
     fn equal_bytes(self, a: &Line, b: &Line) -> [u16; 4];
 
     /// Numbers the bytes of each half from `first`, and clears those whose number is not under the same
-    /// byte of `ends`. No number is over 127.
+    /// byte of `ends`. No number is over 127. With `INVERT`, the other bytes have their bits flipped.
     #[inline(always)]
-    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
-        core::array::from_fn(
-            |at| if first + ((at % HALF) as u8) < ends[at] { bytes[at] } else { 0 },
-        )
+    fn before<const INVERT: bool>(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+        let kept = |at: usize| if INVERT { !bytes[at] } else { bytes[at] };
+        core::array::from_fn(|at| if first + ((at % HALF) as u8) < ends[at] { kept(at) } else { 0 })
+    }
+
+    /// Bit `n` is set where the `n`th halves are equal.
+    #[inline(always)]
+    fn same_halves(self, a: &[Line; 4], b: &[Line; 4]) -> u16 {
+        let [a, b]: [&[[u64; 2]; SET]; 2] = [&must_cast(*a), &must_cast(*b)];
+        (0..SET).rfold(0, |same, at| {
+            same << 1 | u16::from((a[at][0] ^ b[at][0]) | (a[at][1] ^ b[at][1]) == 0)
+        })
+    }
+
+    /// [`dot_of_half`] for each word of a set.
+    #[inline(always)]
+    fn dot_of_set(self, factors: &[u32; 4], words: &[Line; 4]) -> [u32; SET] {
+        let words: &[Half; SET] = bytemuck::must_cast_ref(words);
+        core::array::from_fn(|word| dot_of_half(factors, &words[word]))
     }
 
     /// Up to a block of the first bytes, then zeros.
@@ -105,13 +120,16 @@ pub(crate) trait Backend: Copy {
         core::array::from_fn(|word| nh_of_half(keys, &words[word]))
     }
 
-    /// `table[byte]` for each byte.
-    #[cfg_attr(small, inline(never))]
-    #[cfg_attr(not(small), inline(always))]
-    fn classify(self, table: &[u8; 256], line: &Line) -> Line {
-        let mut classes = *line;
-        classes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
-        classes
+    /// A function that gives `table[byte]` for each byte. Every class in the table is under 16.
+    #[inline(always)]
+    fn classifier(self, table: &[u8; 256]) -> impl Fn(&Line) -> Line {
+        #[cfg_attr(small, inline(never))]
+        #[cfg_attr(not(small), inline(always))]
+        |line| {
+            let mut classes = *line;
+            classes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
+            classes
+        }
     }
 
     /// Bit `n` is set if some rule allows the six classes around place `n` of the middle line.
@@ -177,12 +195,55 @@ pub(crate) trait Backend: Copy {
     }
 }
 
+/// [`Backend::positions`] with no branch. `widen` gets the number of a byte's first bit and those of the
+/// byte's set bits. It gives how many bits are set before that byte, and the positions of those in it.
+#[cfg(any(x86, neon))]
+#[inline(always)]
+pub(super) fn positions_by_bytes(
+    bits: u64,
+    out: &mut [u32; LINE],
+    widen: impl Fn(u32, &[u8; 8]) -> (usize, [u32; 8]),
+) {
+    static SET_BITS: [[u8; 8]; 256] = {
+        let (mut all, mut at) = ([[0; 8]; 256], 0);
+        while at < 256 * 8 {
+            let (byte, bit) = (at / 8usize, at % 8);
+            if byte >> bit & 1 == 1 {
+                all[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u8;
+            }
+            at += 1;
+        }
+        all
+    };
+    // Loading each byte from memory is quicker than shifting it out.
+    for (first, &byte) in (0..).step_by(8).zip(core::hint::black_box(&bits.to_le_bytes())) {
+        let (at, positions) = widen(first, &SET_BITS[usize::from(byte)]);
+        copy_to(out, at, &positions);
+    }
+}
+
 /// The share of one half in [`Backend::nh`].
 #[inline(always)]
 pub(crate) fn nh_of_half(keys: &[u32; 4], half: &Half) -> u64 {
     let parts: [u32; 4] = must_cast(*half);
     let part = |at: usize| u64::from(u32::from_le(parts[at]).wrapping_add(keys[at]));
     (part(0) * part(1)).wrapping_add(part(2) * part(3))
+}
+
+/// The sum of each 32-bit part times its factor. The top bits of that make a quick hash.
+#[inline(always)]
+pub(crate) fn dot_of_half(factors: &[u32; 4], half: &Half) -> u32 {
+    let parts: [u32; 4] = must_cast(*half);
+    (0..4)
+        .fold(0, |sum: u32, at| sum.wrapping_add(u32::from_le(parts[at]).wrapping_mul(factors[at])))
+}
+
+/// A text of at most a half from the start of `block`, with its bits flipped and then zeros. UTF-8 has no
+/// byte 0xFF, so no two texts get the same key, and none gets only zeros.
+#[inline(always)]
+pub(crate) fn short_key(block: &Block, len: usize) -> [u64; 2] {
+    let [block, mask]: [[u64; 4]; 2] = must_cast([*block, *mask(len)]);
+    [!block[0] & mask[0], !block[1] & mask[1]]
 }
 
 /// A block of ones, then one of zeros, in one cache line.

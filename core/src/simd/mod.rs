@@ -1,6 +1,8 @@
 //! The few operations that differ between CPUs. Every backend gives the same results.
 
 mod backend;
+#[cfg(neon)]
+mod neon;
 #[cfg(any(test, feature = "hooks", not(vectors)))]
 mod portable;
 pub(crate) mod runs;
@@ -12,15 +14,18 @@ mod vector;
 #[cfg(x86)]
 pub(crate) mod x86;
 
+#[cfg(neon)]
+pub(crate) use neon::Neon as Baseline;
 #[cfg(not(vectors))]
 pub(crate) use portable::Portable as Baseline;
 #[cfg(all(vectors, any(test, feature = "hooks")))]
 pub(crate) use portable::Portable;
-#[cfg(vectors)]
+#[cfg(all(vectors, not(neon)))]
 pub(crate) use vector::Vector as Baseline;
 
 pub(crate) use self::backend::{
-    BLOCK, Backend, Block, HALF, Half, LINE, Line, RuleSets, SET, nh_of_half,
+    BLOCK, Backend, Block, HALF, Half, LINE, Line, RuleSets, SET, dot_of_half, nh_of_half,
+    short_key,
 };
 
 /// The backend that a cache's batch path runs on.
@@ -98,6 +103,8 @@ pub(crate) use dispatch;
 pub(crate) fn prefetch<T>(_address: *const T) {
     #[cfg(x86)]
     x86::prefetch(_address);
+    #[cfg(neon)]
+    neon::prefetch(_address);
 }
 
 /// Makes the compiler align the stack frame of the calling function to a cache line.
@@ -112,4 +119,15 @@ pub(crate) fn align_stack() {
         struct Aligned(#[expect(dead_code, reason = "only its address matters")] u8);
         core::hint::black_box(&mut Aligned(0));
     }
+}
+
+/// Keeps the compiler from making its vectors across sets, which would need gathers and scatters.
+#[inline(always)]
+pub(crate) fn end_of_pass() {
+    core::hint::black_box(());
+}
+
+#[inline(always)]
+pub(crate) fn half_of(block: &Block, half: usize) -> &Half {
+    &bytemuck::must_cast_ref::<_, [Half; 2]>(block)[half % 2]
 }

@@ -5,6 +5,8 @@
 
 #![allow(unsafe_code)]
 
+use core::ptr;
+
 use super::SET;
 
 /// The runs of `N` items in a slice.
@@ -27,16 +29,52 @@ impl<'a, T, const N: usize> Runs<&'a [T], N> {
     }
 
     #[inline(always)]
+    pub(crate) fn count(self) -> usize {
+        self.count
+    }
+
+    #[inline(always)]
     pub(crate) fn get(self, at: usize) -> Option<&'a [T; N]> {
         // SAFETY: the `N` items from `at` are in the slice, and an array is laid out as its items.
         (at < self.count).then(|| unsafe { &*self.items.as_ptr().add(at).cast() })
     }
 }
 
+/// Set in a place that is in the second of two slices.
+pub(crate) const SECOND: u32 = 1 << 31;
+
+/// The run at each place, in one of two slices. `None` unless they are all there. Nothing branches on a
+/// place, so this runs in vectors.
+#[inline(always)]
+pub(crate) fn pick_from_two<'a, T, const N: usize, const COUNT: usize>(
+    slices: [Runs<&'a [T], N>; 2],
+    places: &[u32; COUNT],
+) -> Option<[&'a [T; N]; COUNT]> {
+    let [first, second] = slices.map(|runs| runs.count.min(SECOND as usize) as u32);
+    let is_there = |place: u32| (place < first) | (place ^ SECOND < second);
+    if !places.iter().fold(true, |all, &place| all & is_there(place)) {
+        return None;
+    }
+    // Taken as signed, a place in the second slice is `SECOND` too low, and its base makes up for that.
+    let (first, second) =
+        (slices[0].items.as_ptr(), slices[1].items.as_ptr().wrapping_add(SECOND as usize));
+    let mut runs = [ptr::null(); COUNT];
+    for (run, place) in runs.iter_mut().zip(places.map(|place| place as i32 as isize)) {
+        *run = (if place < 0 { second } else { first }).wrapping_offset(place);
+    }
+    // SAFETY: each place is under the `count` of its slice, so the `N` items are in that slice.
+    Some(runs.map(|run| unsafe { &*run.cast() }))
+}
+
 impl<'a, T, const N: usize> Runs<&'a mut [T], N> {
     #[inline(always)]
     pub(crate) fn new_mut(items: &'a mut [T]) -> Self {
         Self { count: Runs::<_, N>::new(items).count, items }
+    }
+
+    #[inline(always)]
+    pub(crate) fn items_mut(&mut self) -> &mut [T] {
+        self.items
     }
 
     #[inline(always)]
@@ -88,7 +126,17 @@ impl Offsets {
 
 #[cfg(test)]
 mod tests {
-    use super::{Offsets, Runs};
+    use super::{Offsets, Runs, SECOND, pick_from_two};
+
+    #[test]
+    fn two_slices_give_their_runs_only_if_all_are_there() {
+        let two = [Runs::<_, 2>::new(&[1, 2, 3][..]), Runs::new(&[4, 5][..])];
+        assert_eq!(pick_from_two(two, &[1, SECOND, 0]), Some([&[2, 3], &[4, 5], &[1, 2]]));
+        for beyond in [2, SECOND - 1, SECOND + 1, u32::MAX] {
+            assert_eq!(pick_from_two(two, &[0, beyond]), None);
+        }
+        assert_eq!(pick_from_two([Runs::new(&[]), two[1]], &[SECOND]), Some([&[4, 5]]));
+    }
 
     #[test]
     fn offsets_pick_only_from_runs_that_hold_them_all() {

@@ -89,14 +89,27 @@ fn four_words_in_a_line_are_treated_as_each_alone() {
     for cpu in each_cpu() {
         let sums = dispatch!(cpu, |backend| backend.nh_of_set(&keys, &bytemuck::must_cast(halves)));
         assert_eq!(sums, halves.map(|half| nh_of_half(&keys, &half)));
+        let lines: [Line; 4] = bytemuck::must_cast(halves);
+        let dots = dispatch!(cpu, |backend| backend.dot_of_set(&keys, &lines));
+        assert_eq!(dots, halves.map(|half| dot_of_half(&keys, &half)));
+        for at in 0..4 * LINE {
+            let mut other = lines;
+            other.as_flattened_mut()[at] ^= 1 << (at % 8);
+            assert_eq!(
+                dispatch!(cpu, |backend| backend.same_halves(&lines, &other)),
+                !(1 << (at / HALF))
+            );
+        }
         for (four, first) in (0..4).flat_map(|four| [(four, 0), (four, 16)]) {
             let joined = dispatch!(cpu, |backend| backend.join(four, |word| &halves[word]));
             assert_eq!(joined, line(four));
             let ends = dispatch!(cpu, |backend| backend.spread(four, &lens));
             assert_eq!(ends, core::array::from_fn(|at| lens[4 * four + at / HALF] as u8));
-            let kept = dispatch!(cpu, |backend| backend.before(&joined, first, &ends));
+            let kept = dispatch!(cpu, |backend| backend.before::<false>(&joined, first, &ends));
             let keeps = |at: usize| first + ((at % HALF) as u8) < ends[at];
             assert_eq!(kept, core::array::from_fn(|at| joined[at] * u8::from(keeps(at))));
+            let flipped = dispatch!(cpu, |backend| backend.before::<true>(&joined, first, &ends));
+            assert_eq!(flipped, core::array::from_fn(|at| !joined[at] * u8::from(keeps(at))));
             let equal = dispatch!(cpu, |backend| backend.equal_bytes(&joined, &kept));
             let expected = bits(|at| joined[at] == kept[at]);
             assert_eq!(equal, [0, 16, 32, 48].map(|shift| (expected >> shift) as u16));
@@ -109,7 +122,7 @@ fn lines_are_classified_and_matched_byte_by_byte() {
     let table: [u8; 256] = core::array::from_fn(|byte| (byte * 7 + byte / 16) as u8 % 16);
     for (cpu, seed) in each_cpu().into_iter().flat_map(|cpu| (0..99).map(move |seed| (cpu, seed))) {
         let bytes = line(seed).map(|byte| if seed % 3 == 0 { byte % 128 } else { byte + 5 });
-        let classes = dispatch!(cpu, |backend| backend.classify(&table, &bytes));
+        let classes = dispatch!(cpu, |backend| backend.classifier(&table)(&bytes));
         assert_eq!(classes, bytes.map(|byte| table[usize::from(byte)]));
         let inside = dispatch!(cpu, |backend| backend.in_range(&bytes, 0x70, 0xE9));
         assert_eq!(inside, bits(|at| (0x70..=0xE9).contains(&bytes[at])));
@@ -146,7 +159,7 @@ fn keys_match_whatever_their_values() {
     }
 }
 
-#[cfg(x86)]
+#[cfg(all(x86, not(no_avx512)))]
 #[test]
 fn the_wide_backends_are_used_where_the_cpu_has_them() {
     use std::is_x86_feature_detected as has;

@@ -1,9 +1,9 @@
-//! 128-bit vectors through `wide`: SSE2, NEON and WASM's `simd128`.
+//! 128-bit vectors through `wide`: SSE2, WASM's `simd128`, and a few operations of NEON.
 
 use bytemuck::must_cast;
 use wide::{i8x16, u8x16, u64x2};
 
-use super::{Backend, Block, LINE, Line, RuleSets};
+use super::{Backend, Block, LINE, Line, RuleSets, SET};
 use crate::no_panic::Invariant;
 
 #[derive(Clone, Copy)]
@@ -37,12 +37,18 @@ impl Backend for Vector {
     }
 
     #[inline(always)]
-    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+    fn before<const INVERT: bool>(self, bytes: &Line, first: u8, ends: &Line) -> Line {
         let [bytes, ends]: [[i8x16; 4]; 2] = must_cast([*bytes, *ends]);
         let numbers = i8x16::from_array(core::array::from_fn(|at| first as i8 + at as i8));
         must_cast::<[i8x16; 4], _>(core::array::from_fn(|half| {
-            bytes[half] & ends[half].simd_gt(numbers)
+            (if INVERT { !bytes[half] } else { bytes[half] }) & ends[half].simd_gt(numbers)
         }))
+    }
+
+    #[inline(always)]
+    fn same_halves(self, a: &[Line; 4], b: &[Line; 4]) -> u16 {
+        let [a, b]: [[u8x16; SET]; 2] = must_cast([*a, *b]);
+        (0..SET).rfold(0, |same, at| same << 1 | u16::from(a[at].simd_eq(b[at]).all()))
     }
 
     #[inline(always)]

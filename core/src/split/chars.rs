@@ -56,6 +56,7 @@ fn kind(code: u32) -> Kind {
         (Some(&kind), _) => kind,
         (None, 0x4E00..=0x9FA5) => HAN,
         (None, 0x3041..=0x3094 | 0x30A1..=0x30FA | 0x30FC | 0xAC00..=0xD7A3) => CASELESS,
+        (None, 0x10D0..=0x10F8) => LOWER | RECASED,
         (None, 0x3001 | 0x3002 | 0xFF0C) => PUNCT,
         (None, _) => search(code),
     }
@@ -75,28 +76,31 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<(u32, usize)> {
     })
 }
 
-/// The kind and length of the character at `at`. With `nfc`, one that it may change is unknown.
+/// The kind and length of the character at `at`. One with any of the `unsure` flags is unknown.
 /// The end of the text is an unknown character of no length.
 #[cfg_attr(small, inline(never))]
 #[cfg_attr(not(small), inline(always))]
-pub(super) fn kind_at(text: &[u8], at: usize, nfc: bool) -> (Kind, usize) {
+pub(super) fn kind_at(text: &[u8], at: usize, unsure: Kind) -> (Kind, usize) {
     let Some((code, len)) = text.get(at..).and_then(decode) else { return (UNKNOWN, 0) };
     let kind = kind(code);
-    (if nfc && kind & UNSTABLE != 0 { UNKNOWN } else { kind }, len)
+    (if kind & unsure != 0 { UNKNOWN } else { kind }, len)
 }
 
 /// Whether every version of Unicode since 3.2 says the same of each character, and NFC changes none.
 /// Any version of a tokenizer library then treats the text alike.
 pub fn is_long_settled(text: &str) -> bool {
     text.chars()
-        .all(|character| matches!(kind(character.into()), kind @ 1.. if kind & UNSTABLE == 0))
+        .all(|character| matches!(kind(character.into()), kind @ 1.. if kind & (UNSTABLE | RECASED) == 0))
 }
 
 /// A number under 12 that is the same for all characters of one kind, such as capitals, numerals, or those
-/// that NFC may change. `None` for a character whose kind we do not know.
+/// that NFC may change. `None` for a character whose kind we do not know, or know only in part.
 #[inline]
 pub fn kind_number(character: char) -> Option<usize> {
-    kind(character.into()).checked_ilog2().map(|number| number as usize)
+    kind(character.into())
+        .checked_ilog2()
+        .filter(|&number| number < RECASED.ilog2())
+        .map(|number| number as usize)
 }
 
 /// Whether the character at `at` is a virama. NFC moves one only past an [`UNSTABLE`] neighbour, so a

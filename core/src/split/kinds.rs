@@ -1,10 +1,10 @@
 //! The kinds of character that split patterns tell apart, from the Unicode Character Database.
 //!
 //! The user's tokenizer may follow any version of Unicode. So we know only characters of the major
-//! scripts, and leave text with any other to that tokenizer. Apart from some symbols and emoji, each
-//! had the same kind in Unicode 3.2 as in Unicode 14.
+//! scripts, and leave text with any other to that tokenizer. Apart from Georgian and some symbols and
+//! emoji, each had the same kind in Unicode 3.2 as in Unicode 14.
 
-/// A set of the bits below. One character has one of them, and perhaps [`UNSTABLE`] too.
+/// A set of the bits below. One character has one of them, and perhaps [`UNSTABLE`] or [`RECASED`] too.
 pub(super) type Kind = u16;
 
 pub(super) const UNKNOWN: Kind = 0;
@@ -28,6 +28,8 @@ pub(super) const PUNCT: Kind = 1 << 9;
 pub(super) const OTHER: Kind = 1 << 10;
 /// NFC may replace it, move it, or join it to the character before it.
 pub(super) const UNSTABLE: Kind = 1 << 11;
+/// A Georgian letter, which had no case until Unicode 11 made it a small one.
+pub(super) const RECASED: Kind = 1 << 12;
 
 pub(super) const CASED: Kind = UPPER | LOWER;
 pub(super) const LETTER: Kind = CASED | CASELESS | HAN;
@@ -118,6 +120,7 @@ pub(super) const RANGES: &[(u32, u32, Kind)] = &[
     (0x1023, 0x1027, CASELESS), (0x1029, 0x102A, CASELESS), (0x102C, 0x102D, MARK), (0x102E, 0x102E, ACCENT),
     (0x102F, 0x1032, MARK), (0x1036, 0x1036, MARK), (0x1037, 0x1037, ACCENT), (0x1038, 0x1039, MARK),
     (0x1040, 0x1049, DIGIT), (0x104A, 0x104F, PUNCT), (0x1050, 0x1055, CASELESS), (0x1056, 0x1059, MARK),
+    (0x10D0, 0x10F8, LOWER | RECASED),
     (0x1200, 0x1206, CASELESS), (0x1208, 0x1246, CASELESS), (0x1248, 0x1248, CASELESS), (0x124A, 0x124D, CASELESS),
     (0x1250, 0x1256, CASELESS), (0x1258, 0x1258, CASELESS), (0x125A, 0x125D, CASELESS), (0x1260, 0x1286, CASELESS),
     (0x1288, 0x1288, CASELESS), (0x128A, 0x128D, CASELESS), (0x1290, 0x12AE, CASELESS), (0x12B0, 0x12B0, CASELESS),

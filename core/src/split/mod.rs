@@ -22,6 +22,7 @@ pub use self::rules::{Bytes, Rule, Rules, Words};
 pub(crate) use self::stored::RulesView;
 use self::unspaced::Unspaced;
 use crate::profile::SMALL;
+use crate::simd::runs::Runs;
 use crate::simd::{Backend, LINE, Line};
 
 /// One call looks no further than this, so that its offsets fit in 32 bits.
@@ -50,15 +51,24 @@ pub(crate) fn chunk_ends(
     ends: &mut [u32],
 ) -> usize {
     crate::simd::align_stack();
-    let mut line = backend.padded_line(text);
-    let mut classes = [[rules.classes[0]; LINE], backend.classify(rules.classes, &line)];
+    let (classify, mut line) = (backend.classifier(rules.classes), backend.padded_line(text));
+    let mut classes = [[rules.classes[0]; LINE], classify(&line)];
     let (mut unspaced, mut at, mut count) = (Unspaced::new(rules.words, filter, start), 0, 0);
     let mut digits = Digits::new(backend, rules, &line, start);
-    while at < text.len().min(MAX_SCAN)
-        && let Some(room) = ends.get_mut(count..).and_then(<[u32]>::first_chunk_mut::<{ LINE + 1 }>)
+    let (mut rest, mut places, mut ends) = (text, !1, Runs::<_, { LINE + 1 }>::new_mut(ends));
+    while !text.is_empty()
+        && at < MAX_SCAN
+        && let Some(room) = ends.get_mut(count)
     {
-        let next = line_at(backend, text, at + LINE);
-        let near = [classes[0], classes[1], backend.classify(rules.classes, &next)];
+        let (next, is_last) = match rest.first_chunk::<{ 2 * LINE }>().filter(|_| !SMALL) {
+            Some(lines) => (bytemuck::must_cast::<_, [Line; 2]>(*lines)[1], false),
+            None => {
+                crate::profile::cold_path();
+                places &= u64::MAX >> LINE.saturating_sub(rest.len());
+                (line_at(backend, rest, LINE), rest.len() <= LINE)
+            }
+        };
+        let near = [classes[0], classes[1], classify(&next)];
         let mut cuts = backend.match_rules(rules.sets, &near);
         if let Some(digits) = &mut digits {
             cuts |= digits.cuts(backend, text, at, [&line, &next]);
@@ -66,21 +76,18 @@ pub(crate) fn chunk_ends(
         if rules.unspaced && !(SMALL && unspaced.is_idle() && line.is_ascii()) {
             cuts |= unspaced.cuts(backend, text, at, &line);
         }
-        cuts &= !u64::from(at == 0);
-        let left = text.len() - at;
-        if left < LINE {
-            cuts &= (1 << left) - 1;
-        }
+        cuts &= places;
         let [positions @ .., _] = room;
         if cuts != 0 {
             backend.positions(cuts, at as u32, positions);
         }
         let found = cuts.count_ones() as usize;
-        if left <= LINE {
+        if is_last {
             room[found] = text.len() as u32;
             return count + found + 1;
         }
-        (line, classes, at, count) = (next, [near[1], near[2]], at + LINE, count + found);
+        (line, classes, places) = (next, [near[1], near[2]], u64::MAX);
+        (rest, at, count) = (rest.get(LINE..).unwrap_or_default(), at + LINE, count + found);
     }
     count
 }
@@ -88,7 +95,7 @@ pub(crate) fn chunk_ends(
 /// The line of `text` from `at`, with zeros past its end.
 #[cfg_attr(small, inline(never))]
 #[cfg_attr(not(small), inline(always))]
-fn line_at(backend: impl Backend, text: &[u8], at: usize) -> Line {
+pub(crate) fn line_at(backend: impl Backend, text: &[u8], at: usize) -> Line {
     let rest = text.get(at..).unwrap_or_default();
     match rest.first_chunk() {
         Some(line) => *line,

@@ -111,7 +111,8 @@ impl<'a> Unspaced<'a> {
     fn is_sound(&mut self, text: &[u8], at: usize, follows: bool) -> bool {
         let before = text.get(..at).unwrap_or_default();
         let Some(start) = before.iter().rposition(|byte| byte >> 6 != 0b10) else { return false };
-        let (left, (right, len)) = (kind_at(text, start, self.nfc).0, kind_at(text, at, self.nfc));
+        let unsure = RECASED | if self.nfc { UNSTABLE } else { 0 };
+        let (left, (right, len)) = (kind_at(text, start, unsure).0, kind_at(text, at, unsure));
         self.after_small_letter = self.splits_case
             && match left & (CASELESS | HAN | MARK) {
                 0 => left & LOWER != 0 || left == UNKNOWN,
@@ -124,7 +125,7 @@ impl<'a> Unspaced<'a> {
             !is_mark(start) && !is_mark(at) && unspanned()
         } else if right & (CASELESS | HAN) != 0 && left & (CASELESS | HAN | MARK | PUNCT) != 0 {
             // NFC must leave the same two characters beside the cut, or the filter has misled us.
-            let is_known = matches!(kind_at(text, at + len, true), (1.., _) | (_, 0));
+            let is_known = matches!(kind_at(text, at + len, unsure), (1.., _) | (_, 0));
             let stays =
                 !self.nfc || is_known && !is_virama(text, start) && !is_virama(text, at + len);
             !self.after_small_letter && stays && unspanned()

@@ -8,16 +8,24 @@ use super::kinds::*;
 use super::pattern::Pattern::{self, *};
 use super::rules::Words;
 use crate::profile::SMALL;
-use crate::simd::Backend;
+use crate::simd::{Backend, Line};
 
 impl Words {
-    /// The length of the first word of `text`, which is the rest of a chunk, if it can be proved.
+    /// The length of the first word of `text`, which is the rest of a chunk, if it can be proved. `line`
+    /// gives its first bytes, and then any others.
     #[inline(always)]
-    pub(crate) fn first_len(self, backend: impl Backend, text: &[u8]) -> Option<usize> {
+    pub(crate) fn first_len(
+        self,
+        backend: impl Backend,
+        text: &[u8],
+        line: impl FnOnce() -> Line,
+    ) -> Option<usize> {
         match self {
             Self::Unknown => None,
-            Self::Matches { .. } if !SMALL && is_plain_word(backend, text) => Some(text.len()),
-            Self::Matches { pattern, nfc } => Scan { text, pattern, nfc }.first_word(),
+            Self::Matches { pattern, nfc } => {
+                let plain = if SMALL { None } else { plain_word(backend, text, line) };
+                plain.or_else(|| Scan::new(text, pattern, nfc).first_word())
+            }
             Self::One { mark } => {
                 let mut rest = if text.is_ascii() { &[] } else { text };
                 while let Some((code, len)) = decode(rest) {
@@ -29,41 +37,68 @@ impl Words {
     }
 }
 
-/// Whether all of `text` is a space or not, a capital or not, and then small Latin or Cyrillic letters,
-/// Arabic letters or Hangul syllables. That is one word in every pattern, and vectors need no loop to find it.
+/// The length of a first word that is the same in every pattern, and that vectors find with no loop. It is a
+/// space or not, a capital or not, and then small or caseless letters. No letter or apostrophe follows it.
 #[inline(always)]
-fn is_plain_word(backend: impl Backend, text: &[u8]) -> bool {
-    let line = backend.padded_line(text);
-    let bytes = |first, last| backend.in_range(&line, first, last);
-    let pair = |lead, first, last| bytes(lead, lead) & bytes(first, last) >> 1;
-    let space = u64::from(line[0] == b' ');
-    let first = 1 << space;
-    let word = space | first & bytes(b'A', b'Z') | bytes(b'a', b'z');
-    if bytes(0x80, 0xFF) == 0 {
-        return word.trailing_ones() as usize == text.len();
+fn plain_word(backend: impl Backend, text: &[u8], line: impl FnOnce() -> Line) -> Option<usize> {
+    let space = usize::from(text.first() == Some(&b' '));
+    let (lead, first) = (*text.get(space)?, 1 << space);
+    // In the scripts from Devanagari to Lao, the patterns differ on the marks that most words have.
+    if lead == 0xE0 {
+        return None;
     }
-    // U+0430 to U+045F, and U+0400 to U+042F.
-    let cyrillic = pair(0xD0, 0xB0, 0xBF) | pair(0xD1, 0x80, 0x9F) | first & pair(0xD0, 0x80, 0xAF);
-    // U+0621 to U+063A, and U+0640 to U+064A.
-    let arabic = pair(0xD8, 0xA1, 0xBA) | pair(0xD9, 0x80, 0x8A);
-    // U+AC00 to U+D77F. A character that the line cuts off is left out.
-    let hangul =
-        (pair(0xEA, 0xB0, 0xBF) | bytes(0xEB, 0xEC) | pair(0xED, 0x80, 0x9D)) & u64::MAX >> 2;
-    let word = word | ((cyrillic | arabic) * 3) | (hangul * 7);
-    word.trailing_ones() as usize == text.len()
+    let line = &line();
+    let bytes = |first, last| backend.in_range(line, first, last);
+    let pair = |lead, first, last| bytes(lead, lead) & bytes(first, last) >> 1;
+    let mut word = space as u64 | first & bytes(b'A', b'Z') | bytes(b'a', b'z');
+    if let Some(lead @ 0x80..) = text.get(word.trailing_ones() as usize) {
+        // A character that the line cuts off is left out.
+        word |= match lead {
+            // U+00DF to U+00F6, and U+00F8 to U+00FF.
+            0xC3 => (pair(0xC3, 0x9F, 0xBF) & !bytes(0xB7, 0xB7) >> 1) * 3,
+            // Cyrillic: U+0430 to U+045F, and U+0400 to U+042F.
+            0xD0 | 0xD1 => {
+                (pair(0xD0, 0xB0, 0xBF) | pair(0xD1, 0x80, 0x9F) | first & pair(0xD0, 0x80, 0xAF))
+                    * 3
+            }
+            // Armenian: U+0561 to U+0587.
+            0xD5 | 0xD6 => (pair(0xD5, 0xA1, 0xBF) | pair(0xD6, 0x80, 0x87)) * 3,
+            // Arabic: U+0621 to U+063A, and U+0640 to U+064A.
+            0xD8 | 0xD9 => (pair(0xD8, 0xA1, 0xBA) | pair(0xD9, 0x80, 0x8A)) * 3,
+            // Georgian: U+10D0 to U+10F8. A scan may not know these letters, and so may have stopped short of
+            // them. A space proves that the word before did end here.
+            0xE1 if space == 1 => (pair(0xE1, 0x83, 0x83) & bytes(0x90, 0xB8) >> 2) * 7,
+            // Hangul: U+AC00 to U+D77F.
+            0xEA..=0xED => {
+                let leads = pair(0xEA, 0xB0, 0xBF) | bytes(0xEB, 0xEC) | pair(0xED, 0x80, 0x9D);
+                (leads & u64::MAX >> 2) * 7
+            }
+            _ => return None,
+        };
+    }
+    let len = text.len().min(word.trailing_ones() as usize);
+    let ends = |next: &u8| next.is_ascii() && !next.is_ascii_alphabetic() && *next != b'\'';
+    (len > space && text.get(len).is_none_or(ends)).then_some(len)
 }
 
 #[derive(Clone, Copy)]
 struct Scan<'t> {
     text: &'t [u8],
     pattern: Pattern,
-    nfc: bool,
+    /// A character with one of these flags counts as unknown.
+    unsure: Kind,
 }
 
-impl Scan<'_> {
+impl<'t> Scan<'t> {
+    #[inline(always)]
+    fn new(text: &'t [u8], pattern: Pattern, nfc: bool) -> Self {
+        let by_case = if pattern.splits_case() { RECASED } else { 0 };
+        Self { text, pattern, unsure: by_case | if nfc { UNSTABLE } else { 0 } }
+    }
+
     #[inline(always)]
     fn at(self, at: usize) -> (Kind, usize) {
-        kind_at(self.text, at, self.nfc)
+        kind_at(self.text, at, self.unsure)
     }
 
     /// Where the run of these kinds from `at` ends, and where the last of its `noted` kinds does.

@@ -1,16 +1,19 @@
 //! The table: an index of [groups](group), and a spill buffer of [records](record) that they lead to.
 
 mod evict;
+pub(crate) mod front;
 pub(crate) mod group;
 pub(crate) mod record;
 pub(crate) mod ring;
 mod view;
 
+use self::front::Front;
 use self::group::{LANE_BYTES, Row};
 use self::ring::Ring;
 pub(crate) use self::view::View;
 use crate::hash::{Hash, Hasher};
 use crate::no_panic::Invariant;
+use crate::profile::SMALL;
 use crate::simd::{Cpu, dispatch};
 use crate::{Id, Stats};
 
@@ -41,6 +44,13 @@ pub(crate) struct State {
     pub(crate) crowded: bool,
     /// Above 0 while recent hits have had over 1.5 ids each, which makes a wider copy pay.
     pub(crate) many_ids: i8,
+    /// The `small` profile has no front, and no room for one here.
+    front: [Option<Front>; if SMALL { 0 } else { 1 }],
+    /// Above 0 while recent text has had too few chunks that fit the front for it to save time.
+    pub(crate) front_unfit: i8,
+    /// Lets tests give a tiny cache a front.
+    #[cfg(any(test, feature = "hooks"))]
+    pub(crate) min_slots: usize,
     pub(crate) stats: Stats,
 }
 
@@ -55,8 +65,25 @@ impl State {
             full: false,
             crowded: false,
             many_ids: 0,
+            front: [None; _],
+            front_unfit: 0,
+            #[cfg(any(test, feature = "hooks"))]
+            min_slots: front::MIN_SLOTS,
             stats: Stats::default(),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn front(&self) -> Option<Front> {
+        *self.front.first()?
+    }
+
+    #[inline(always)]
+    fn min_slots(&self) -> usize {
+        #[cfg(any(test, feature = "hooks"))]
+        return self.min_slots;
+        #[cfg(not(any(test, feature = "hooks")))]
+        front::MIN_SLOTS
     }
 
     #[inline]
@@ -84,7 +111,7 @@ impl<I: Id> Table<'_, I> {
         let boundary = len - probation_len::<I>(len);
         self.state.main = Ring::new(0, boundary);
         self.state.probation = Ring::new(boundary, len);
-        (self.state.full, self.state.crowded) = (false, false);
+        (self.state.full, self.state.crowded, self.state.front) = (false, false, [None; _]);
         self.state.stats.entries = 0;
         self.state.stats.bytes_used = 0;
     }
@@ -97,6 +124,14 @@ impl<I: Id> Table<'_, I> {
     /// Finds a word, and counts and records the hit. Gives the ids' range in the spill buffer.
     #[inline(always)]
     pub(crate) fn hit(&mut self, hash: Hash, word: &[u8]) -> Option<core::ops::Range<usize>> {
+        let ids = self.touch(hash, word)?;
+        self.state.stats.hits += 1;
+        Some(ids)
+    }
+
+    /// [`hit`](Self::hit) for a caller that counts its hits itself.
+    #[inline(always)]
+    pub(crate) fn touch(&mut self, hash: Hash, word: &[u8]) -> Option<core::ops::Range<usize>> {
         // The `small` profile has one copy of `find` for all other callers, and this one for speed.
         let view = self.view();
         let (place, record) = view.find_in(view.group(hash)?, hash.tag(), word)?;
@@ -105,7 +140,6 @@ impl<I: Id> Table<'_, I> {
         if self.state.full {
             record::warm(self.spill.get_mut(place.at..).assured()?);
         }
-        self.state.stats.hits += 1;
         Some(ids)
     }
 
@@ -161,6 +195,7 @@ impl<I: Id> Table<'_, I> {
     /// Removes the word, if it is in the table.
     #[inline]
     pub(crate) fn remove(&mut self, hash: Hash, word: &[u8]) {
+        self.demote(word);
         if let Some((place, record)) = self.view().find(hash, word) {
             self.unlink(hash, place.lane, record.size);
         }

@@ -24,6 +24,11 @@ impl Ring {
         self.end - self.start
     }
 
+    /// Gives up the space from `end` on, in a ring that is on its first lap. `None` if that holds records.
+    pub(crate) fn end_at(&mut self, end: usize) -> Option<()> {
+        (self.head <= end).then(|| *self = Self { tail: end, lap_end: end, end, ..*self })
+    }
+
     /// Claims `size` of the free space, if there is that much. The new record is the youngest, or
     /// with `as_oldest` the next to be freed.
     #[cfg_attr(small, inline(never))]

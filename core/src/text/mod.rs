@@ -1,21 +1,29 @@
-//! Text in, ids out: the splitter in front of the batch path, and the merges behind it.
+//! Text in, ids out. The splitter cuts the text into chunks, and a *round* takes many of them through four
+//! steps, none of which stops for a chunk:
+//!
+//! 1. [Find](find) where the table has the ids of each.
+//! 2. [Resolve](fresh) those that it lacks, from the image, the merges or the model.
+//! 3. [Write](round) every chunk's ids in order.
+//! 4. Store the new chunks. Only now does the table change, so the places from step 1 hold until then.
 
+mod find;
+mod fresh;
 mod joiner;
-mod pending;
+mod merging;
 mod plan;
+mod round;
 
 use core::fmt;
 use core::ops::Range;
 
+use self::find::Finder;
+use self::fresh::Fresh;
 pub use self::joiner::{Joiner, StreamError};
-use self::pending::{Deferral, Pending};
 pub use self::plan::TextPlan;
-use crate::batch::window::{Spans, WINDOW, Window};
-use crate::hash::Hash;
+use self::round::{Chunks, ROUND, Sources};
+use crate::batch::window::WINDOW;
 use crate::id::Sealed;
-use crate::image::Words;
-use crate::merges::View;
-use crate::no_panic::Invariant;
+use crate::no_panic::{Invariant, copy_to};
 use crate::profile::SMALL;
 use crate::simd::LINE;
 use crate::simd::text::Text;
@@ -24,21 +32,37 @@ use crate::table::Table;
 use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
 
 /// The most chunks that the splitter finds in one go.
-const CHUNKS: usize = if SMALL { LINE + LINE / 2 } else { 1024 + LINE };
+const CHUNKS: usize = if SMALL { LINE + LINE / 2 } else { ROUND };
 
-/// The working memory of [`RawCache::encode_text`]: 76 KiB, or 3 KiB with the `small` profile.
+/// A text of up to this many bytes is copied, so that fixed-width reads may go past its end.
+const PADDED: usize = if SMALL { 0 } else { 1024 };
+
+/// Your tokenizer, which is told the span of a chunk.
+type Model<'a, I, E> = dyn FnMut(Range<usize>, &mut IdSink<'_, I>) -> Result<(), E> + 'a;
+
+/// The working memory of [`RawCache::encode_text`]: 115 KiB, or 3 KiB with the `small` profile.
 ///
 /// It carries nothing from one call to the next, so one can serve any number of caches.
 pub struct Scratch {
-    window: Window,
-    /// 0, then where each chunk ends, then room for the last window to read past them.
+    /// 0, then where each chunk ends, then room for a pass to read past them.
     edges: [u32; 1 + CHUNKS + WINDOW],
-    pending: Pending,
+    padded: [u8; if SMALL { 0 } else { PADDED + LINE }],
+    steps: Steps,
+}
+
+struct Steps {
+    finder: Finder,
+    fresh: Fresh,
+    sources: Sources,
 }
 
 impl Scratch {
     /// The initial value. It is all zeros, so in a `static` it costs no flash.
-    pub const EMPTY: Self = Self { window: Window::EMPTY, edges: [0; _], pending: Pending::EMPTY };
+    pub const EMPTY: Self = Self {
+        edges: [0; _],
+        padded: [0; _],
+        steps: Steps { finder: Finder::EMPTY, fresh: Fresh::EMPTY, sources: Sources::EMPTY },
+    };
 }
 
 impl Default for Scratch {
@@ -87,152 +111,84 @@ impl<B: Buffers> RawCache<B> {
         text: &str,
         scratch: &mut Scratch,
         out: &mut impl Output<B::Id>,
-        model: impl FnMut(Range<usize>, &mut IdSink<'_, B::Id>) -> Result<(), E>,
+        mut model: impl FnMut(Range<usize>, &mut IdSink<'_, B::Id>) -> Result<(), E>,
     ) -> Result<usize, EncodeError<E>> {
-        let Scratch { window, edges, pending } = scratch;
-        pending.clear();
-        let merges =
-            plan.merges.as_ref().filter(|merges| merges.1 <= B::Id::MAX).map(|merges| &merges.0);
-        let (table, text) = (self.table(), text.as_bytes());
-        let mut run = Run { table, plan, merges, text, pending, out, written: 0, model };
-        let mut base = 0;
-        while let Some(rest @ [_, ..]) = text.get(base..) {
-            let count = plan.chunk_ends(
-                run.table.state.cpu,
-                (rest, Start::Known),
-                edges.get_mut(1..=CHUNKS).sure(),
-            );
-            if count == 0 {
-                run.chunk(base..text.len(), run.table.state.hash(rest))?;
-                break;
-            }
-            let rest = Text::new(rest);
-            let mut first = 0;
-            while first < count
-                && let Some(starts) = edges.get(first..).and_then(<[u32]>::first_chunk).assured()
-                && let Some(ends) = edges.get(first + 1..).and_then(<[u32]>::first_chunk).assured()
-            {
-                window.open(WINDOW.min(count - first));
-                run.window(window, Spans { text: rest.blocks(), starts, ends }, base)?;
-                first += WINDOW;
-            }
-            base += edges.get(count).copied().sure() as usize;
-        }
-        run.flush()?;
-        Ok(run.written)
+        let fits = plan.merges.as_ref().is_none_or(|merges| merges.1 <= B::Id::MAX);
+        let plan = if fits { plan } else { &plan.without_merges() };
+        Call { table: self.table(), plan, out, written: 0, model: &mut model }
+            .encode(text.as_bytes(), scratch)
     }
 }
 
 /// One call of `encode_text`.
-struct Run<'a, I, O, M> {
+struct Call<'a, 'm, I, E> {
     table: Table<'a, I>,
     plan: &'a TextPlan<'a>,
-    merges: Option<&'a View<'a>>,
-    text: &'a [u8],
-    pending: &'a mut Pending,
-    out: &'a mut O,
+    out: &'a mut dyn Output<I>,
     written: usize,
-    model: M,
+    model: &'a mut Model<'m, I, E>,
 }
 
-impl<I: Id, O: Output<I>, M, E> Run<'_, I, O, M>
-where
-    M: FnMut(Range<usize>, &mut IdSink<'_, I>) -> Result<(), E>,
-{
-    /// Encodes the chunks of a window, whose spans count from `base`.
-    #[inline(always)]
-    fn window(
-        &mut self,
-        window: &mut Window,
-        spans: Spans<'_>,
-        base: usize,
-    ) -> Result<(), EncodeError<E>> {
-        while let Some(chunk) = window.serve(&mut self.table, spans, self.out, &mut self.written) {
-            let span = base + spans.starts[chunk % WINDOW] as usize
-                ..base + spans.ends[chunk % WINDOW] as usize;
-            let hash = window.hash(self.table.state, self.text.get(span.clone()).sure());
-            let inserted = self.chunk(span, hash)?;
-            window.skip(self.table.state, inserted);
+impl<I: Id, E> Call<'_, '_, I, E> {
+    fn encode(mut self, text: &[u8], scratch: &mut Scratch) -> Result<usize, EncodeError<E>> {
+        let Scratch { edges, padded, steps } = scratch;
+        let (mut base, mut most) = (0, ROUND);
+        while let Some(rest @ [_, ..]) = text.get(base..) {
+            let is_copied = rest.len() <= PADDED && copy_to(padded, 0, rest).is_some();
+            let readable = Text::new(if is_copied { padded } else { rest });
+            let ends = edges.get_mut(1..=CHUNKS).sure();
+            let count = self.plan.chunk_ends(self.table.state.cpu, (rest, Start::Known), ends);
+            if count == 0 {
+                self.alone(base, rest)?;
+                break;
+            }
+            let mut first = 0;
+            while first < count {
+                let (edges, count) = (edges.get(first..).sure(), most.min(count - first));
+                let done =
+                    self.round(steps, Chunks { text: readable.blocks(), base, edges, count })?;
+                // A round stops early if it has too many new chunks, and what it found beyond them is wasted.
+                most = if done < count { done + done / 2 } else { most * 2 }.clamp(WINDOW, ROUND);
+                first += done;
+            }
+            base += edges.get(count).copied().sure() as usize;
         }
-        Ok(())
+        Ok(self.written)
     }
 
-    /// Encodes a chunk that is not a plain hit, or puts it off. Says whether anything was inserted.
-    #[inline]
-    fn chunk(&mut self, span: Range<usize>, hash: Hash) -> Result<bool, EncodeError<E>> {
-        let (bytes, mut flushed) = (self.text.get(span.clone()).sure(), false);
-        let hit = loop {
-            let hit = self.table.hit(hash, bytes);
-            if let Some(frozen) = self.plan.frozen.filter(|_| hit.is_none())
-                && self.thaw(frozen, hash, bytes)?
-            {
-                return Ok(true);
-            }
-            let Some(merges) = self.merges.filter(|_| hit.is_none()) else { break hit };
-            let tools = (self.table.state.cpu, self.plan, merges);
-            match self.pending.defer(tools, (self.text, span.clone()), hash, self.written) {
-                Deferral::New => self.table.state.stats.misses += 1,
-                Deferral::Repeat => self.table.state.stats.hits += 1,
-                Deferral::NoRoom if !flushed => {
-                    self.flush()?;
-                    flushed = true;
-                    continue;
-                }
-                Deferral::NoRoom | Deferral::Declined => break None,
-            }
-            return Ok(flushed);
-        };
-        let mut sink = IdSink::new(self.out, self.written);
-        match hit.clone() {
-            Some(ids) => sink.extend_from_slice(self.table.spill.get(ids).sure()),
-            None => {
-                self.table.state.stats.misses += 1;
-                (self.model)(span, &mut sink).map_err(EncodeError::Model)?;
-            }
+    /// Encodes the first of these chunks, and returns how many it got through.
+    #[inline(always)]
+    fn round(&mut self, steps: &mut Steps, chunks: Chunks<'_>) -> Result<usize, EncodeError<E>> {
+        let Steps { finder, fresh, sources } = steps;
+        let count = finder.find(&mut self.table, chunks, sources, fresh);
+        let count = fresh.resolve(
+            self.table.state,
+            self.plan,
+            Chunks { count, ..chunks },
+            sources,
+            self.model,
+        );
+        let chunks = Chunks { count: count.map_err(EncodeError::Model)?, ..chunks };
+        if chunks.count == 0 {
+            return self.alone(chunks.span(0).start, chunks.bytes(0)).map(|()| 1);
         }
+        let written = sources.write(&mut self.table, chunks, fresh.ids(), self.out, self.written);
+        self.written = written.map_err(|needed| EncodeError::OutputTooSmall { needed })?;
+        finder.promote(&mut self.table, chunks, sources);
+        fresh.store(&mut self.table, chunks, sources);
+        Ok(chunks.count)
+    }
+
+    /// Encodes a new chunk that is too large for a round. Its ids go straight from the model to the output.
+    #[cold]
+    fn alone(&mut self, start: usize, chunk: &[u8]) -> Result<(), EncodeError<E>> {
+        self.table.state.stats.misses += 1;
+        let mut sink = IdSink::new(self.out, self.written);
+        (self.model)(start..start + chunk.len(), &mut sink).map_err(EncodeError::Model)?;
         let needed = sink.end;
         let ids = sink.since(self.written).ok_or(EncodeError::OutputTooSmall { needed })?;
-        if hit.is_none() {
-            self.table.insert_long(hash, bytes, ids);
-        }
+        self.table.insert_long(self.table.state.hash(chunk), chunk, ids);
         self.written = needed;
-        Ok(flushed || hit.is_none())
-    }
-
-    /// Writes the ids of a chunk, if an image has them and they fit our type.
-    fn thaw(
-        &mut self,
-        frozen: Words<'_>,
-        hash: Hash,
-        chunk: &[u8],
-    ) -> Result<bool, EncodeError<E>> {
-        // A forged image could otherwise make a short text fill all memory with ids.
-        let ids = frozen.get(chunk).filter(|ids| ids.len() / 4 <= chunk.len());
-        let Some(ids) = ids else { return Ok(false) };
-        let needed = self.written + ids.len();
-        let room = self.out.room(needed, needed).get_mut(self.written..needed);
-        let room = room.ok_or(EncodeError::OutputTooSmall { needed })?;
-        for (place, id) in room.iter_mut().zip(ids) {
-            let Ok(id) = I::try_from(id) else { return Ok(false) };
-            *place = id;
-        }
-        // The passes read only the live table. Without them, a copy there would be no quicker to find.
-        if !SMALL && !self.table.groups.is_empty() {
-            self.table.insert(hash, chunk, room);
-        }
-        self.table.state.stats.hits += 1;
-        self.written = needed;
-        Ok(true)
-    }
-
-    #[inline]
-    fn flush(&mut self) -> Result<(), EncodeError<E>> {
-        if let Some(merges) = self.merges.filter(|_| !self.pending.is_empty()) {
-            let flushed =
-                self.pending.flush(&mut self.table, merges, self.text, (self.out, self.written));
-            self.written = flushed.map_err(|needed| EncodeError::OutputTooSmall { needed })?;
-        }
-        self.pending.clear();
         Ok(())
     }
 }
@@ -243,7 +199,7 @@ mod tests {
 
     #[test]
     fn scratch_has_about_the_documented_size() {
-        let (size, kib) = (size_of::<Scratch>(), if SMALL { 3 } else { 76 });
+        let (size, kib) = (size_of::<Scratch>(), if SMALL { 3 } else { 115 });
         assert!(size <= kib << 10 && size > (kib << 10) * 3 / 4, "{size}");
     }
 }

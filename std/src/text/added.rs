@@ -1,8 +1,9 @@
 //! Finding added tokens, which a tokenizer takes out of a text before it splits the rest.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, Input, MatchKind};
+use aho_corasick::{AhoCorasick, Anchored, Input, Match, MatchKind, StartKind, packed};
 
 /// How tiktoken's special tokens start and end, and the most bytes that we expect in one.
 const OPEN: &str = "<|";
@@ -54,6 +55,8 @@ pub(super) struct Pass<I> {
     meanings: Vec<Meaning<I>>,
     /// The first byte of every token, if they share one. Looking for it is quicker to set up.
     first: Option<u8>,
+    /// Otherwise, a vector search for the first two bytes of any. The matcher has none for many tokens.
+    starts: Option<packed::Searcher>,
     /// The most bytes that a match can have.
     pub(super) longest: usize,
 }
@@ -88,11 +91,23 @@ pub(super) fn passes<I: Copy>(
             let shared = patterns.iter().all(|pattern| pattern.as_bytes()[0] == first);
             let unnamed = (unnamed && !late).then_some(OPEN.len() + MAX_UNNAMED + CLOSE.len());
             let longest = patterns.iter().map(|pattern| pattern.len()).chain(unnamed).max()?;
-            let matcher =
-                AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
+            let starts: BTreeSet<_> = patterns
+                .iter()
+                .map(|pattern| &pattern.as_bytes()[..pattern.len().min(2)])
+                .collect();
+            let starts = (!shared).then(|| packed::Searcher::new(starts)).flatten();
+            let matcher = AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .start_kind(if starts.is_some() {
+                    StartKind::Anchored
+                } else {
+                    StartKind::Unanchored
+                })
+                .build(patterns);
             passes.push(Pass {
                 matcher: matcher.ok()?,
                 meanings,
+                starts,
                 first: shared.then_some(first),
                 longest,
             });
@@ -102,18 +117,34 @@ pub(super) fn passes<I: Copy>(
 }
 
 impl<I: Copy> Pass<I> {
-    /// The first match that starts at `from` or later.
+    /// The longest of the first matches within `span`.
     #[inline]
-    pub(super) fn find(&self, text: &str, from: usize) -> Option<Found<I>> {
-        let skipped =
-            self.first.map_or(Some(0), |first| memchr::memchr(first, &text.as_bytes()[from..]))?;
-        self.search(text, from, from + skipped)
+    fn first_match(
+        &self,
+        text: &str,
+        Range { start: mut from, end }: Range<usize>,
+    ) -> Option<Match> {
+        let Some(starts) = &self.starts else {
+            if let Some(first) = self.first {
+                from += memchr::memchr(first, text.as_bytes().get(from..end)?)?;
+            }
+            return self.matcher.find(Input::new(text).range(from.min(end)..end));
+        };
+        loop {
+            from = starts.find_in(text, (from.min(end)..end).into())?.start();
+            match self.matcher.find(Input::new(text).range(from..end).anchored(Anchored::Yes)) {
+                None => from += 1,
+                found => return found,
+            }
+        }
     }
 
-    /// A token takes no white space from before `floor`, where the last one ended.
-    fn search(&self, text: &str, floor: usize, mut from: usize) -> Option<Found<I>> {
+    /// The first match that starts at `floor` or later. It takes no white space from before there.
+    #[inline]
+    pub(super) fn find(&self, text: &str, floor: usize) -> Option<Found<I>> {
+        let mut from = floor;
         loop {
-            let found = self.matcher.find(Input::new(text).range(from..))?;
+            let found = self.first_match(text, from..text.len())?;
             let Range { mut start, mut end } = found.range();
             match self.meanings[found.pattern()] {
                 Meaning::Token { id, lstrip, rstrip } => {
@@ -144,10 +175,7 @@ impl<I: Copy> Pass<I> {
         let (mut from, end) =
             (span.start.saturating_sub(self.longest), text.len().min(span.end + self.longest));
         let matches = std::iter::from_fn(move || {
-            if let Some(first) = self.first {
-                from += memchr::memchr(first, text.as_bytes().get(from..end)?)?;
-            }
-            let found = self.matcher.find(Input::new(text).range(from.min(end)..end))?;
+            let found = self.first_match(text, from..end)?;
             from = found.start() + 1;
             Some(match self.meanings[found.pattern()] {
                 Meaning::Candidate => {

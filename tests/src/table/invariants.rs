@@ -7,9 +7,32 @@ use wordcache_core::hooks::RingState;
 
 use super::Subject;
 
+const SLOT: usize = 32;
+
+/// The place in bytes, the chunk and the ids of each slot of the front that is in use.
+pub(super) fn front_slots<I: Id>(
+    cache: &Subject<I>,
+) -> impl Iterator<Item = (usize, Vec<u8>, &[I])> {
+    let bytes: &[u8] = bytemuck::cast_slice(cache.spill());
+    let places = cache.front_space().unwrap_or_default().step_by(SLOT);
+    places.filter(|&at| bytes[at] != 0).map(|at| {
+        let (key, value) = bytes[at..at + SLOT].split_at(SLOT / 2);
+        let chunk: Vec<u8> = key.iter().take_while(|&&byte| byte != 0).map(|byte| !byte).collect();
+        assert!(key[chunk.len()..].iter().all(|&byte| byte == 0));
+        let ids = bytemuck::cast_slice(&value[..value.len() - size_of::<I>()]);
+        (at, chunk, &ids[..value[value.len() - 1].into()])
+    })
+}
+
 pub(super) fn check<I: Id>(cache: &Subject<I>) {
     let [main, probation] = cache.rings();
-    assert_eq!((main.space.start, main.space.end), (0, probation.space.start));
+    let between = main.space.end * size_of::<I>()..probation.space.start * size_of::<I>();
+    let front = cache.front_space().unwrap_or(between.end..between.end);
+    assert_eq!((main.space.start, between.start), (0, front.start));
+    assert!(front.end <= between.end && between.end - front.end < SLOT);
+    for (at, chunk, _) in front_slots(cache) {
+        assert_eq!(cache.front_home(&chunk), Some(at), "a chunk is away from its home");
+    }
     assert_eq!(probation.space.end, cache.spill().len());
     assert!(cache.is_full() || probation.laps.iter().all(|lap| lap.is_empty()));
 

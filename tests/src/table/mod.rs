@@ -2,6 +2,7 @@
 
 mod batches;
 mod cuts;
+mod front;
 mod image;
 mod invariants;
 mod operations;
@@ -13,6 +14,7 @@ use wordcache_core::{Buffers, Group, Id, RawCache};
 
 pub use self::batches::batches;
 pub use self::cuts::cuts;
+pub use self::front::front;
 pub use self::image::images;
 pub use self::operations::{collisions, operations};
 pub use self::text::splitter;
@@ -58,6 +60,9 @@ fn subject<I: Id>(input: &mut Unstructured<'_>, collide: bool) -> Result<Subject
 
     let mut cache = RawCache::with_buffers(buffers, input.arbitrary()?).expect("valid sizes");
     cache.use_backend(input.choose_index(BACKENDS)?);
+    if dirt[0].is_multiple_of(2) {
+        cache.allow_tiny_front();
+    }
     if collide {
         // Every hash equal; one group and one tag; one group; one tag.
         cache.keep_hash_bits(*input.choose(&[0, 0xFFFF_FFFF, 0xFF_FFFF_FFFF, !(0xFF << 32)])?);

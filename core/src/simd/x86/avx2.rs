@@ -4,7 +4,8 @@ use core::arch::x86_64::*;
 
 use bytemuck::must_cast;
 
-use crate::simd::{Backend, Block, Half, Line, RuleSets, SET};
+use crate::simd::backend::positions_by_bytes;
+use crate::simd::{Backend, Block, Half, LINE, Line, RuleSets, SET};
 
 cpufeatures::new!(features, "avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
 
@@ -13,7 +14,7 @@ pub(crate) struct Avx2(());
 
 impl Avx2 {
     pub(crate) fn detect() -> Option<Self> {
-        features::get().then_some(Self(()))
+        (!cfg!(no_avx2) && features::get()).then_some(Self(()))
     }
 
     /// Runs `pass` with those instructions enabled, as far as it is inlined.
@@ -25,6 +26,36 @@ impl Avx2 {
         }
         // SAFETY: `self` proves that the CPU has the features.
         unsafe { enabled(self, pass) }
+    }
+
+    /// Adds neighbouring 32-bit lanes. In each 128 bits, those of `a` give the low half and those of `b` the high.
+    #[inline(always)]
+    fn add_pairs(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: `self` proves that the CPU has AVX2.
+        unsafe { _mm256_hadd_epi32(a, b) }
+    }
+
+    /// For the low six bits of each byte, the XOR of its column in the rows up to its own.
+    #[inline(always)]
+    fn look_up(self, rows: &[__m256i; 4], bytes: __m256i) -> __m256i {
+        // SAFETY: `self` proves that the CPU has AVX2.
+        unsafe {
+            let mut column = _mm256_and_si256(bytes, _mm256_set1_epi8(63));
+            let mut sum = _mm256_setzero_si256();
+            for &row in rows {
+                // A shuffle gives 0 for a negative column.
+                sum = _mm256_xor_si256(sum, _mm256_shuffle_epi8(row, column));
+                column = _mm256_sub_epi8(column, _mm256_set1_epi8(16));
+            }
+            sum
+        }
+    }
+
+    /// Takes 32-bit lanes from the low and the high 128 bits in turn.
+    #[inline(always)]
+    fn interleave(self, lanes: __m256i) -> __m256i {
+        // SAFETY: `self` proves that the CPU has AVX2.
+        unsafe { _mm256_permutevar8x32_epi32(lanes, must_cast([0, 4, 1, 5, 2, 6, 3, 7])) }
     }
 }
 
@@ -99,16 +130,61 @@ impl Backend for Avx2 {
     }
 
     #[inline(always)]
-    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
-        let [bytes, ends]: [[__m256i; 2]; 2] = must_cast([*bytes, *ends]);
+    fn before<const INVERT: bool>(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+        let [mut bytes, ends]: [[__m256i; 2]; 2] = must_cast([*bytes, *ends]);
         let numbers = must_cast::<Block, _>(core::array::from_fn(|at| first + at as u8 % 16));
-        // SAFETY: `self` proves that the CPU has AVX2.
-        must_cast(unsafe {
-            [
-                _mm256_and_si256(bytes[0], _mm256_cmpgt_epi8(ends[0], numbers)),
-                _mm256_and_si256(bytes[1], _mm256_cmpgt_epi8(ends[1], numbers)),
-            ]
-        })
+        for (bytes, ends) in bytes.iter_mut().zip(ends) {
+            // SAFETY: `self` proves that the CPU has AVX2.
+            *bytes = unsafe {
+                let kept = _mm256_cmpgt_epi8(ends, numbers);
+                if INVERT {
+                    _mm256_andnot_si256(*bytes, kept)
+                } else {
+                    _mm256_and_si256(*bytes, kept)
+                }
+            };
+        }
+        must_cast(bytes)
+    }
+
+    #[inline(always)]
+    fn same_halves(self, a: &[Line; 4], b: &[Line; 4]) -> u16 {
+        let ([a, b], mut same): ([[[__m256i; 4]; 2]; 2], _) = (must_cast([*a, *b]), 0);
+        for eight in 0..2 {
+            let (a, b) = (a[eight], b[eight]);
+            // SAFETY: `self` proves that the CPU has AVX2.
+            let bits = unsafe {
+                let packed = _mm256_packs_epi16(
+                    _mm256_packs_epi32(
+                        _mm256_cmpeq_epi32(a[0], b[0]),
+                        _mm256_cmpeq_epi32(a[1], b[1]),
+                    ),
+                    _mm256_packs_epi32(
+                        _mm256_cmpeq_epi32(a[2], b[2]),
+                        _mm256_cmpeq_epi32(a[3], b[3]),
+                    ),
+                );
+                let equal = _mm256_cmpeq_epi32(self.interleave(packed), _mm256_set1_epi32(-1));
+                _mm256_movemask_ps(_mm256_castsi256_ps(equal))
+            };
+            same |= (bits as u16) << (8 * eight);
+        }
+        same
+    }
+
+    #[inline(always)]
+    fn dot_of_set(self, factors: &[u32; 4], words: &[Line; 4]) -> [u32; SET] {
+        let (mut products, factors): ([__m256i; 8], _) =
+            (must_cast(*words), must_cast([*factors; 2]));
+        for product in &mut products {
+            // SAFETY: `self` proves that the CPU has AVX2.
+            *product = unsafe { _mm256_mullo_epi32(*product, factors) };
+        }
+        let [a, b, c, d, e, f, g, h] = products;
+        must_cast([
+            self.interleave(self.add_pairs(self.add_pairs(a, b), self.add_pairs(c, d))),
+            self.interleave(self.add_pairs(self.add_pairs(e, f), self.add_pairs(g, h))),
+        ])
     }
 
     #[inline(always)]
@@ -133,26 +209,61 @@ impl Backend for Avx2 {
     }
 
     #[inline(always)]
-    fn classify(self, table: &[u8; 256], line: &Line) -> Line {
-        let (mut rest, rows): ([__m256i; 2], _) = (must_cast(*line), table.as_chunks::<16>().0);
-        // SAFETY: `self` proves that the CPU has AVX2.
-        unsafe {
-            let mut classes = [_mm256_setzero_si256(); 2];
-            let ascii = _mm256_movemask_epi8(_mm256_or_si256(rest[0], rest[1])) == 0;
-            for (index, row) in rows.iter().enumerate() {
-                if index == 8 && ascii {
-                    break;
+    fn classifier(self, table: &[u8; 256]) -> impl Fn(&Line) -> Line {
+        // A shuffle looks among 16 bytes, so two classes share a byte: those of bytes that are 64 apart. A
+        // row holds only how it differs from the one before, and `look_up` sums the rows up to its own.
+        let (rows, mut steps): ([[[__m128i; 4]; 2]; 2], [[__m256i; 4]; 2]) =
+            (must_cast(*table), bytemuck::zeroed());
+        for (steps, [low, high]) in steps.iter_mut().zip(rows) {
+            // SAFETY: `self` proves that the CPU has AVX2.
+            unsafe {
+                let mut before = _mm_setzero_si128();
+                for row in 0..4 {
+                    let both = _mm_or_si128(low[row], _mm_slli_epi16::<4>(high[row]));
+                    steps[row] = _mm256_broadcastsi128_si256(_mm_xor_si128(both, before));
+                    before = both;
                 }
-                let row = _mm256_broadcastsi128_si256(must_cast(*row));
-                for (class, rest) in classes.iter_mut().zip(&mut rest) {
-                    // A byte from 16 up gets its top bit set, for which the shuffle gives 0.
-                    let column = _mm256_adds_epu8(*rest, _mm256_set1_epi8(0x70));
-                    *class = _mm256_or_si256(*class, _mm256_shuffle_epi8(row, column));
-                    *rest = _mm256_sub_epi8(*rest, _mm256_set1_epi8(16));
+            }
+        }
+        #[inline(always)]
+        move |line| {
+            let bytes: [__m256i; 2] = must_cast(*line);
+            let mut classes =
+                [self.look_up(&steps[0], bytes[0]), self.look_up(&steps[0], bytes[1])];
+            // SAFETY: `self` proves that the CPU has AVX2.
+            unsafe {
+                if _mm256_movemask_epi8(_mm256_or_si256(bytes[0], bytes[1])) != 0 {
+                    for (both, bytes) in classes.iter_mut().zip(bytes) {
+                        *both = _mm256_blendv_epi8(*both, self.look_up(&steps[1], bytes), bytes);
+                    }
+                }
+                for (both, bytes) in classes.iter_mut().zip(bytes) {
+                    let (high, is_high) =
+                        (_mm256_srli_epi16::<4>(*both), _mm256_add_epi8(bytes, bytes));
+                    let class = _mm256_blendv_epi8(*both, high, is_high);
+                    *both = _mm256_and_si256(class, _mm256_set1_epi8(15));
                 }
             }
             must_cast(classes)
         }
+    }
+
+    #[inline(always)]
+    fn positions(self, bits: u64, base: u32, out: &mut [u32; LINE]) {
+        // The compiler would otherwise make a new vector of it for each byte.
+        let base: __m256i = core::hint::black_box(must_cast([base; 8]));
+        positions_by_bytes(
+            bits,
+            out,
+            #[inline(always)]
+            // SAFETY: `self` proves that the CPU has AVX2.
+            |first, numbers| unsafe {
+                let numbers = _mm256_cvtepu8_epi32(must_cast([*numbers, [0; 8]]));
+                let positions =
+                    _mm256_add_epi32(_mm256_or_si256(numbers, must_cast([first; 8])), base);
+                ((bits & !(u64::MAX << first)).count_ones() as usize, must_cast(positions))
+            },
+        );
     }
 
     #[inline(always)]

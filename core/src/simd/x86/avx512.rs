@@ -26,7 +26,7 @@ pub(crate) struct Avx512(Avx2);
 
 impl Avx512 {
     pub(crate) fn detect() -> Option<Self> {
-        Avx2::detect().filter(|_| features::get()).map(Self)
+        Avx2::detect().filter(|_| !cfg!(no_avx512) && features::get()).map(Self)
     }
 
     /// Runs `pass` with those instructions enabled, as far as it is inlined.
@@ -41,17 +41,22 @@ impl Avx512 {
         unsafe { enabled(self, pass) }
     }
 
-    /// Adds neighbouring 64-bit lanes: those of `a` give the low half, and those of `b` the high.
+    /// Adds neighbouring lanes of 32 or 64 bits: those of `a` give the low half, and those of `b` the high.
     #[inline(always)]
-    fn add_pairs(self, a: __m512i, b: __m512i) -> __m512i {
-        let even = must_cast([0u64, 2, 4, 6, 8, 10, 12, 14]);
-        let odd = must_cast([1u64, 3, 5, 7, 9, 11, 13, 15]);
+    fn add_pairs<const BITS: usize>(self, a: __m512i, b: __m512i) -> __m512i {
+        let pick = |first: u32| {
+            let each = BITS as u32 / 32;
+            must_cast::<[u32; SET], _>(core::array::from_fn(|at| {
+                (at as u32 / each * 2 + first) * each + at as u32 % each
+            }))
+        };
         // SAFETY: `self` proves that the CPU has AVX-512.
         unsafe {
-            _mm512_add_epi64(
-                _mm512_permutex2var_epi64(a, even, b),
-                _mm512_permutex2var_epi64(a, odd, b),
-            )
+            let (even, odd) = (
+                _mm512_permutex2var_epi32(a, pick(0), b),
+                _mm512_permutex2var_epi32(a, pick(1), b),
+            );
+            if BITS == 32 { _mm512_add_epi32(even, odd) } else { _mm512_add_epi64(even, odd) }
         }
     }
 }
@@ -119,16 +124,41 @@ impl Backend for Avx512 {
     }
 
     #[inline(always)]
-    fn before(self, bytes: &Line, first: u8, ends: &Line) -> Line {
+    fn before<const INVERT: bool>(self, bytes: &Line, first: u8, ends: &Line) -> Line {
         // SAFETY: `self` proves that the CPU has AVX-512.
         must_cast(unsafe {
             let numbers = _mm512_and_si512(const { counting(0) }, _mm512_set1_epi8(15));
             let numbers = _mm512_add_epi8(numbers, _mm512_set1_epi8(first as i8));
-            _mm512_maskz_mov_epi8(
-                _mm512_cmplt_epu8_mask(numbers, must_cast(*ends)),
-                must_cast(*bytes),
-            )
+            let bytes = _mm512_xor_si512(must_cast(*bytes), _mm512_set1_epi8(-i8::from(INVERT)));
+            _mm512_maskz_mov_epi8(_mm512_cmplt_epu8_mask(numbers, must_cast(*ends)), bytes)
         })
+    }
+
+    #[inline(always)]
+    fn same_halves(self, a: &[Line; 4], b: &[Line; 4]) -> u16 {
+        let mut equal = 0;
+        for (four, (a, b)) in a.iter().zip(b).enumerate() {
+            // SAFETY: `self` proves that the CPU has AVX-512.
+            equal |= u32::from(unsafe { _mm512_cmpeq_epi64_mask(must_cast(*a), must_cast(*b)) })
+                << (8 * four);
+        }
+        // SAFETY: `self` proves that the CPU has BMI2.
+        unsafe { _pext_u32(equal & equal >> 1, 0x5555_5555) as u16 }
+    }
+
+    #[inline(always)]
+    fn dot_of_set(self, factors: &[u32; 4], words: &[Line; 4]) -> [u32; SET] {
+        let (mut sums, factors): ([__m512i; 4], _) = (must_cast(*words), must_cast([*factors; 4]));
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        unsafe {
+            for sum in &mut sums {
+                *sum = _mm512_mullo_epi32(*sum, factors);
+            }
+            // These leave two sums for each word, side by side.
+            let (low, high) =
+                (self.add_pairs::<32>(sums[0], sums[1]), self.add_pairs::<32>(sums[2], sums[3]));
+            must_cast(self.add_pairs::<32>(low, high))
+        }
     }
 
     #[inline(always)]
@@ -160,18 +190,21 @@ impl Backend for Avx512 {
             };
         }
         let [a, b, c, d] = products;
-        must_cast([self.add_pairs(a, b), self.add_pairs(c, d)])
+        must_cast([self.add_pairs::<64>(a, b), self.add_pairs::<64>(c, d)])
     }
 
     #[inline(always)]
-    fn classify(self, table: &[u8; 256], line: &Line) -> Line {
-        let ([a, b, c, d], line): ([__m512i; 4], _) = (must_cast(*table), must_cast(*line));
-        // SAFETY: `self` proves that the CPU has AVX-512.
-        must_cast(unsafe {
-            let (low, high) =
-                (_mm512_permutex2var_epi8(a, line, b), _mm512_permutex2var_epi8(c, line, d));
-            _mm512_mask_blend_epi8(_mm512_movepi8_mask(line), low, high)
-        })
+    fn classifier(self, table: &[u8; 256]) -> impl Fn(&Line) -> Line {
+        #[inline(always)]
+        |line| {
+            let ([a, b, c, d], line): ([__m512i; 4], _) = (must_cast(*table), must_cast(*line));
+            // SAFETY: `self` proves that the CPU has AVX-512.
+            must_cast(unsafe {
+                let (low, high) =
+                    (_mm512_permutex2var_epi8(a, line, b), _mm512_permutex2var_epi8(c, line, d));
+                _mm512_mask_blend_epi8(_mm512_movepi8_mask(line), low, high)
+            })
+        }
     }
 
     #[inline(always)]

@@ -1,0 +1,3 @@
+#![no_main]
+
+wordcache_fuzz::target!(table::front);
