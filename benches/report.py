@@ -13,12 +13,16 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 TOKENIZERS = {
     "gpt2": "GPT-2",
     "o200k": "o200k",
+    "llama3": "Llama 3's pattern",
+    "qwen2-qwen3": "Qwen's pattern",
+    "deepseek-v3": "DeepSeek's pattern",
+    "ModernBERT-base": "ModernBERT",
     "mistral-v1": "Mistral",
     "bert-base-uncased": "BERT",
     "t5-small": "T5",
 }
-TEXTS = ["english", "code", "russian", "hindi", "arabic", "korean", "chinese", "japanese", "geomean"]
-HEADINGS = [*map(str.capitalize, TEXTS[:-1]), "Mean"]
+TEXTS = {name: name.capitalize() for name in "english code russian hindi arabic korean chinese japanese".split()}
+EVERYDAY = {"json": "JSON", "html": "HTML", "csv": "CSV", "european": "European", "other-scripts": "Other scripts"}
 
 # A library, and its contenders alone and behind wordcache.
 LIBRARIES = [
@@ -33,10 +37,14 @@ OVER_WRAPPED = {
     "text/unseen-over-tiktoken-with-vocabulary": "`tiktoken-rs`",
     "e2e/vs-tokenizers": "`tokenizers` 1.0.1",
 }
+AGAINST_FASTOKENS = {
+    "text/unseen-vs-fastokens": "Unseen text",
+    "text/unseen-text-cache-vs-fastokens": "Unseen text, in a `TextCache`",
+    "text/warm-vs-fastokens": "Known words",
+    "text/warm-text-cache-vs-fastokens": "Known words, in a `TextCache`",
+    "text/unseen-200B-vs-fastokens": "200 unseen bytes",
+}
 AGAINST_PEERS = {
-    "text/unseen-vs-fastokens": "`fastokens`, unseen text",
-    "text/warm-vs-fastokens": "`fastokens`, known words",
-    "text/unseen-200B-vs-fastokens": "`fastokens`, 200 unseen bytes",
     "chat/vs-fastokens": "`fastokens`, growing chats",
     "text/unseen-vs-tokie": "`tokie`, unseen text",
 }
@@ -72,12 +80,14 @@ def table(headings: list[str], rows: Iterable[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [headings, rule, *rows])
 
 
-def ratios(board: Board, labels: dict[str, str]) -> Iterator[list[str]]:
+def ratios(board: Board, labels: dict[str, str], texts: dict[str, str]) -> str:
+    columns, rows = texts | {"geomean": "Mean"}, []
     for prefix, label in labels.items():
         for tokenizer, name in TOKENIZERS.items():
             if row := board.get(f"{prefix}/{tokenizer}"):
-                cells = [rounded(row.get(text, "")) for text in TEXTS]
-                yield [f"{label}: {name}", *(f"**{cell}**" if cell[:1] == "0" else cell for cell in cells)]
+                cells = [rounded(row.get(text, "")) for text in columns]
+                rows.append([f"{label}: {name}", *(f"**{cell}**" if cell[:1] == "0" else cell for cell in cells)])
+    return table(["", *columns.values()], rows)
 
 
 def loading(board: Board) -> str:
@@ -94,7 +104,8 @@ def loading(board: Board) -> str:
 
 def losses(board: Board) -> Iterator[list[str]]:
     """The worst case of each kind of row that we lose, and that the tables above do not show."""
-    shown = {f"{prefix}/{tokenizer}" for prefix in OVER_WRAPPED | AGAINST_PEERS for tokenizer in TOKENIZERS}
+    prefixes = OVER_WRAPPED | AGAINST_FASTOKENS | AGAINST_PEERS
+    shown = {f"{prefix}/{tokenizer}" for prefix in prefixes for tokenizer in TOKENIZERS}
     kinds: dict[str, list[tuple[float, str]]] = {}
     for series, row in board.items():
         is_ratio = "vs-" in series or "over-0.22" in series or "over-tiktoken" in series
@@ -122,12 +133,14 @@ geometric.
 
 On text that neither has seen. `tiktoken-rs` is wrapped with its vocabulary.
 
-{table(["", *HEADINGS], ratios(board, OVER_WRAPPED))}
+{ratios(board, OVER_WRAPPED, TEXTS)}
 ## Against the fastest peers
 
-Ours is `HfTokenizer`. "Other ids" means that the peer disagrees with `tokenizers` on that text.
+Ours is `HfTokenizer`, unless a row says otherwise. "Other ids" means that the peer disagrees with `tokenizers` on
+that text. This table is against `fastokens`:
 
-{table(["", *HEADINGS], ratios(board, AGAINST_PEERS))}
+{ratios(board, AGAINST_FASTOKENS, TEXTS | EVERYDAY)}
+{ratios(board, AGAINST_PEERS, TEXTS)}
 ## Loading and memory
 
 Milliseconds to the first ids / peak MiB after 8 MB of mixed text. `tokie` starts from its own file format.
@@ -147,6 +160,8 @@ def chart(board: Board) -> Iterator[str]:
     unit = span / max(float(row.get(text, 0)) for row in speeds.values() for text in panels)
     parts, top = [], 62
     for tokenizer, name in TOKENIZERS.items():
+        if f"MBps/{tokenizer}/wordcache" not in speeds:
+            continue
         parts.append(f'<text x="10" y="{top + 12}" font-weight="bold">{escape(name)}</text>')
         for library, alone, behind in LIBRARIES:
             if f"MBps/{tokenizer}/{alone}" not in speeds:

@@ -1,7 +1,7 @@
 //! Rows that set one of our interfaces against one peer, on unseen and on warm text.
 
 use anyhow::{Result, ensure};
-use wordcache_benches::data::{DOCUMENT, Text, documents};
+use wordcache_benches::data::{self, DOCUMENT, Text, documents};
 use wordcache_benches::race::Rounds;
 use wordcache_benches::tokenizers::load;
 
@@ -11,7 +11,7 @@ use crate::board::Target::{self, AtLeast};
 const NONE: Target = Target::None;
 const BYTE_LEVEL: &[&str] = &["gpt2", "o200k"];
 
-/// The targets for English, for code, for each other text and for the geometric mean.
+/// The targets for English, for code and data, for each other text and for the geometric mean.
 type Targets = [Target; 4];
 
 struct Duel {
@@ -47,13 +47,29 @@ const fn mean(least: f64) -> Targets {
 const FASTOKENS: [&str; 2] = ["wordcache", "fastokens"];
 const OVER_0_22: [&str; 2] = ["text-cache-0.22", "tokenizers-0.22"];
 
-const DUELS: [Duel; 9] = [
+const TARGETED: Duel = Duel {
+    unseen: [AtLeast(1.6), AtLeast(1.3), AtLeast(1.2), AtLeast(1.7)],
+    warm: each(1.6, 2.5),
+    ..duel("vs-fastokens", FASTOKENS, BYTE_LEVEL)
+};
+
+/// These run on the everyday texts too.
+const AGAINST_FASTOKENS: [Duel; 4] = [
+    TARGETED,
     Duel {
-        unseen: each(1.0, 1.5),
-        warm: [AtLeast(2.0), AtLeast(1.5), AtLeast(1.5), AtLeast(2.5)],
-        ..duel("vs-fastokens", FASTOKENS, BYTE_LEVEL)
+        name: "text-cache-vs-fastokens",
+        contenders: ["text-cache-0.22", "fastokens"],
+        ..TARGETED
     },
-    Duel { document: 200, unseen: mean(1.0), ..duel("200B-vs-fastokens", FASTOKENS, BYTE_LEVEL) },
+    Duel {
+        document: 200,
+        unseen: each(1.1, 1.1),
+        ..duel("200B-vs-fastokens", FASTOKENS, BYTE_LEVEL)
+    },
+    duel("vs-fastokens", FASTOKENS, &["llama3", "qwen2-qwen3", "deepseek-v3", "ModernBERT-base"]),
+];
+
+const DUELS: [Duel; 7] = [
     Duel {
         unseen: each(1.0, 2.0),
         ..duel("vs-tokie", ["wordcache", "tokie"], &["bert-base-uncased"])
@@ -82,20 +98,26 @@ const DUELS: [Duel; 9] = [
 ];
 
 pub fn rows(board: &mut Board, texts: &[Text], large: Option<&Text>) -> Result<()> {
-    for duel in &DUELS {
-        duel.tokenizers.iter().try_for_each(|tokenizer| duel.rows(board, tokenizer, texts))?;
-    }
-    let on_large = Duel {
+    let everyday = data::everyday()?;
+    let on_large = [Duel {
         unseen: [NONE, NONE, AtLeast(1.5), NONE],
         ..duel("large-vs-fastokens", FASTOKENS, BYTE_LEVEL)
-    };
-    BYTE_LEVEL.iter().try_for_each(|tokenizer| {
-        on_large.rows(board, tokenizer, large.map_or(&[], std::slice::from_ref))
-    })
+    }];
+    let groups: [(&[Duel], Vec<&Text>); 3] = [
+        (&AGAINST_FASTOKENS, texts.iter().chain(&everyday).collect()),
+        (&DUELS, texts.iter().collect()),
+        (&on_large, large.into_iter().collect()),
+    ];
+    for (duels, texts) in groups {
+        for duel in duels {
+            duel.tokenizers.iter().try_for_each(|tokenizer| duel.rows(board, tokenizer, &texts))?;
+        }
+    }
+    Ok(())
 }
 
 impl Duel {
-    fn rows(&self, board: &mut Board, tokenizer: &str, texts: &[Text]) -> Result<()> {
+    fn rows(&self, board: &mut Board, tokenizer: &str, texts: &[&Text]) -> Result<()> {
         let series =
             ["unseen", "warm"].map(|pass| format!("text/{pass}-{}/{tokenizer}", self.name));
         for Text { name, content } in texts {
@@ -129,7 +151,11 @@ impl Duel {
                 series[1]
             );
 
-            let kind = ["english", "code"].iter().position(|known| known == name).unwrap_or(2);
+            let kind = match name.as_str() {
+                "english" => 0,
+                "code" | "json" | "html" | "csv" => 1,
+                _ => 2,
+            };
             for (series, (rounds, targets)) in
                 series.iter().zip([(unseen, self.unseen), (warm, self.warm)])
             {

@@ -31,14 +31,25 @@ pub fn corpus() -> Result<Vec<Text>> {
         let content = own_files()?.iter().map(|path| read_text(path)).collect::<Result<_>>()?;
         return Ok(vec![Text { name: "repository".into(), content }]);
     };
+    let texts = texts_in(&folder)?;
+    ensure!(!texts.is_empty(), "{folder:?} has no .txt file with text in it");
+    Ok(texts)
+}
+
+/// The texts in the corpus's folder `everyday`, if it has one: traffic that is not prose in a major script.
+pub fn everyday() -> Result<Vec<Text>> {
+    let folder = corpus_folder().map(|corpus| corpus.join("everyday"));
+    folder.filter(|folder| folder.is_dir()).map_or(Ok(Vec::new()), |folder| texts_in(&folder))
+}
+
+fn texts_in(folder: &Path) -> Result<Vec<Text>> {
     let mut texts = Vec::new();
-    for path in files_in(&folder, "txt")? {
+    for path in files_in(folder, "txt")? {
         let name =
             path.file_stem().unwrap_or_default().to_string_lossy().escape_debug().to_string();
         texts.push(Text { name, content: read_text(&path)? });
     }
     texts.retain(|text| !text.content.is_empty());
-    ensure!(!texts.is_empty(), "{folder:?} has no .txt file with text in it");
     Ok(texts)
 }
 
@@ -64,12 +75,14 @@ pub fn tokenizer_file(name: &str) -> Result<PathBuf> {
         "bert-base-uncased" | "bert-base-multilingual-cased" => "google-bert",
         "t5-small" => "google-t5",
         "xlm-roberta-base" => "FacebookAI",
+        "ModernBERT-base" => "answerdotai",
         _ => {
             let beside = || Some(corpus_folder()?.join("../tokenizers"));
             let folder = env::var_os("WORDCACHE_TOKENIZERS").map(PathBuf::from).or_else(beside);
-            let file = folder.map(|folder| folder.join(format!("{name}.json")));
-            return file
-                .filter(|file| file.exists())
+            let folders = folder.into_iter().flat_map(|folder| [folder.join("shapes"), folder]);
+            return folders
+                .map(|folder| folder.join(format!("{name}.json")))
+                .rfind(|file| file.exists())
                 .context(format!("no {name}.json in WORDCACHE_TOKENIZERS"));
         }
     };

@@ -61,7 +61,7 @@ fn tiktoken(name: &str) -> Result<(CoreBPE, Rules)> {
 fn over_tiktoken(name: &str, with_vocabulary: bool) -> Result<TextCache<Infallible>> {
     let (bpe, rules) = tiktoken(name)?;
     let token = |id| Some((bpe.decode_bytes(&[id]).ok().filter(|_| with_vocabulary)?, id));
-    Ok(TextCacheBuilder::new(rules).vocabulary((0..).map_while(token)).build(
+    Ok(TextCacheBuilder::new(rules).vocabulary((0..250_000).filter_map(token)).build(
         move |text, ids| {
             ids.extend(bpe.encode_ordinary(text));
             Ok(())

@@ -159,8 +159,12 @@ impl Window {
         let written = match (self.passes == Passes::Done, table.state.many_ids > 0) {
             (true, false) => self.serve_found::<I, 4>(table, out),
             (true, true) => self.serve_found::<I, 16>(table, out),
-            (false, false) => self.serve_singly::<I, 8>(backend, table, spans, out),
-            (false, true) => self.serve_singly::<I, 16>(backend, table, spans, out),
+            (false, false) => {
+                serve_singly::<I, 8>(backend, table, spans, (&mut self.next, self.filled), out)
+            }
+            (false, true) => {
+                serve_singly::<I, 16>(backend, table, spans, (&mut self.next, self.filled), out)
+            }
         };
         let served = self.next - first;
         table.state.stats.hits += served as u64;
@@ -193,61 +197,60 @@ impl Window {
         }
         written
     }
+}
 
-    /// Nothing here branches on a plain hit, so the CPU works on several words at once.
-    #[inline(always)]
-    fn serve_singly<I: Id, const COPY: usize>(
-        &mut self,
-        backend: impl Backend,
-        table: &mut Table<'_, I>,
-        spans: Spans<'_>,
-        mut out: Runs<&mut [I], MAX_IDS>,
-    ) -> usize {
-        let (hasher, full, index) = (table.state.hasher, table.state.full, &*table.groups);
-        let mut records = Runs::<_, REACH>::new_mut(table.spill);
-        let (mut word, mut written) = (self.next, 0);
-        while word < self.filled.min(WINDOW) {
-            let (start, end) = (spans.starts[word] as usize, spans.ends[word] as usize);
-            let len = end.wrapping_sub(start);
-            if len > BLOCK || end < start || end > spans.text.bytes().len() {
-                break;
-            }
-            let block = backend.word_at(spans.text, start, len);
-            let Some(hash) = hasher.hash_block(backend, &block, len as u32) else { break };
-            let Some(group) = index.get(hash.group(index.len())) else { break };
-            // If no tag matches this takes the last lane, whose record then fails the comparison.
-            let lanes = u32::from(backend.match_tag(group.tags(), hash.tag())) | 1 << (LANES - 1);
-            let Some(record) = records.get_mut(group.slot(lanes.trailing_zeros() as usize)) else {
-                break;
-            };
-            let Some((&[stored_len, state], stored)) =
-                must_cast_slice::<I, u8>(record).split_first_chunk()
-            else {
-                break;
-            };
-            let count = usize::from(state >> COUNT_SHIFT);
-            if stored
-                .first_chunk()
-                .is_some_and(|stored| backend.common_prefix(&block, stored) >= len)
-                && usize::from(stored_len) == len
-                && let Some(ids) = record
-                    .get(record::ids_offset::<I>(SHORT_HEADER, len)..)
-                    .and_then(<[I]>::first_chunk)
-                && let Some(room) = out.get_mut(written)
-                && copy_ids::<I, COPY>(ids, count, room)
-            {
-                if full {
-                    record::warm(record);
-                }
-                written += count;
-                word += 1;
-            } else {
-                break;
-            }
+/// Serves plain hits from the word `next` on, and moves that on up to `end`. Returns the number of ids that it
+/// wrote. Nothing here branches on a plain hit, so the CPU works on several words at once.
+#[inline(always)]
+pub(crate) fn serve_singly<I: Id, const COPY: usize>(
+    backend: impl Backend,
+    table: &mut Table<'_, I>,
+    spans: Spans<'_>,
+    (next, end): (&mut usize, usize),
+    mut out: Runs<&mut [I], MAX_IDS>,
+) -> usize {
+    let (hasher, full, index) = (table.state.hasher, table.state.full, &*table.groups);
+    let mut records = Runs::<_, REACH>::new_mut(table.spill);
+    let (mut word, mut written) = (*next, 0);
+    while word < end.min(WINDOW) {
+        let (start, end) = (spans.starts[word] as usize, spans.ends[word] as usize);
+        let len = end.wrapping_sub(start);
+        if len > BLOCK || end < start || end > spans.text.bytes().len() {
+            break;
         }
-        self.next = word;
-        written
+        let block = backend.word_at(spans.text, start, len);
+        let Some(hash) = hasher.hash_block(backend, &block, len as u32) else { break };
+        let Some(group) = index.get(hash.group(index.len())) else { break };
+        // If no tag matches this takes the last lane, whose record then fails the comparison.
+        let lanes = u32::from(backend.match_tag(group.tags(), hash.tag())) | 1 << (LANES - 1);
+        let Some(record) = records.get_mut(group.slot(lanes.trailing_zeros() as usize)) else {
+            break;
+        };
+        let Some((&[stored_len, state], stored)) =
+            must_cast_slice::<I, u8>(record).split_first_chunk()
+        else {
+            break;
+        };
+        let count = usize::from(state >> COUNT_SHIFT);
+        if stored.first_chunk().is_some_and(|stored| backend.common_prefix(&block, stored) >= len)
+            && usize::from(stored_len) == len
+            && let Some(ids) = record
+                .get(record::ids_offset::<I>(SHORT_HEADER, len)..)
+                .and_then(<[I]>::first_chunk)
+            && let Some(room) = out.get_mut(written)
+            && copy_ids::<I, COPY>(ids, count, room)
+        {
+            if full {
+                record::warm(record);
+            }
+            written += count;
+            word += 1;
+        } else {
+            break;
+        }
     }
+    *next = word;
+    written
 }
 
 /// Copies `count` ids and some junk, unless they are too many. It always copies at least `COPY`.

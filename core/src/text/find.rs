@@ -12,7 +12,7 @@ use crate::batch::passes::Found;
 use crate::batch::set::NOT_FOUND;
 use crate::batch::window::{Spans, WINDOW};
 use crate::hash::Hash;
-use crate::no_panic::Invariant;
+use crate::no_panic::{Invariant, copy_to};
 use crate::profile::SMALL;
 use crate::simd::runs::Runs;
 use crate::simd::{BLOCK, Backend, HALF, LINE, SET, dispatch, prefetch, short_key};
@@ -20,7 +20,7 @@ use crate::table::front::{self, Front, Keys};
 use crate::table::{Table, record};
 
 /// The passes take some 50 ns however few chunks there are. Fewer than this are quicker one at a time.
-const FEW: usize = 10;
+pub(super) const FEW: usize = 10;
 
 /// Fewer chunks than this skip the front. Some would be strays, so it would only add one more wait for memory.
 const FEW_FOR_FRONT: usize = 64;
@@ -163,17 +163,20 @@ impl Finder {
         backend: impl Backend,
         search: &mut Search<'_, '_, I>,
     ) -> Result<(), usize> {
-        let Chunks { text, edges, count: all, .. } = search.chunks;
+        let all = search.chunks.count;
         for first in (0..all).step_by(WINDOW) {
             let (count, found) = (WINDOW.min(all - first), &mut self.found);
             if count >= FEW
-                && let Some(starts) = edges.get(first..).and_then(<[u32]>::first_chunk).assured()
-                && let Some(ends) = edges.get(first + 1..).and_then(<[u32]>::first_chunk).assured()
-                && found.find(search.table, Spans { text, starts, ends }, count).is_some()
+                && let Some(spans) = search.chunks.spans(first)
+                && found.find(search.table, spans, count).is_some()
             {
-                crate::no_panic::copy_to(&mut search.sources.places, first, &found.ids).assured();
-                crate::no_panic::copy_to(&mut search.sources.counts, first, &found.counts)
-                    .assured();
+                for at in (0..count).step_by(SET) {
+                    let set = |all: &[u32]| -> [u32; SET] {
+                        all.get(at..).and_then(<[u32]>::first_chunk).copied().sure()
+                    };
+                    copy_to(&mut search.sources.places, first + at, &set(&found.ids)).assured();
+                    copy_to(&mut search.sources.counts, first + at, &set(&found.counts)).assured();
+                }
                 search.finish_passes(backend, found, count, |offset| first + offset)?;
             } else {
                 search.one_by_one(backend, count, |offset| first + offset)?;

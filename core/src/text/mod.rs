@@ -16,17 +16,18 @@ mod round;
 use core::fmt;
 use core::ops::Range;
 
-use self::find::Finder;
+use self::find::{FEW, Finder};
 use self::fresh::Fresh;
 pub use self::joiner::{Joiner, StreamError};
 pub use self::plan::TextPlan;
 use self::round::{Chunks, ROUND, Sources};
-use crate::batch::window::WINDOW;
+use crate::batch::window::{MAX_IDS, WINDOW, serve_singly};
 use crate::id::Sealed;
-use crate::no_panic::{Invariant, copy_to};
+use crate::no_panic::Invariant;
 use crate::profile::SMALL;
-use crate::simd::LINE;
+use crate::simd::runs::Runs;
 use crate::simd::text::Text;
+use crate::simd::{LINE, dispatch};
 use crate::split::Start;
 use crate::table::Table;
 use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
@@ -34,19 +35,15 @@ use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
 /// The most chunks that the splitter finds in one go.
 const CHUNKS: usize = if SMALL { LINE + LINE / 2 } else { ROUND };
 
-/// A text of up to this many bytes is copied, so that fixed-width reads may go past its end.
-const PADDED: usize = if SMALL { 0 } else { 1024 };
-
 /// Your tokenizer, which is told the span of a chunk.
 type Model<'a, I, E> = dyn FnMut(Range<usize>, &mut IdSink<'_, I>) -> Result<(), E> + 'a;
 
-/// The working memory of [`RawCache::encode_text`]: 115 KiB, or 3 KiB with the `small` profile.
+/// The working memory of [`RawCache::encode_text`]: 114 KiB, or 3 KiB with the `small` profile.
 ///
 /// It carries nothing from one call to the next, so one can serve any number of caches.
 pub struct Scratch {
     /// 0, then where each chunk ends, then room for a pass to read past them.
     edges: [u32; 1 + CHUNKS + WINDOW],
-    padded: [u8; if SMALL { 0 } else { PADDED + LINE }],
     steps: Steps,
 }
 
@@ -60,7 +57,6 @@ impl Scratch {
     /// The initial value. It is all zeros, so in a `static` it costs no flash.
     pub const EMPTY: Self = Self {
         edges: [0; _],
-        padded: [0; _],
         steps: Steps { finder: Finder::EMPTY, fresh: Fresh::EMPTY, sources: Sources::EMPTY },
     };
 }
@@ -131,18 +127,17 @@ struct Call<'a, 'm, I, E> {
 
 impl<I: Id, E> Call<'_, '_, I, E> {
     fn encode(mut self, text: &[u8], scratch: &mut Scratch) -> Result<usize, EncodeError<E>> {
-        let Scratch { edges, padded, steps } = scratch;
+        let Scratch { edges, steps } = scratch;
         let (mut base, mut most) = (0, ROUND);
         while let Some(rest @ [_, ..]) = text.get(base..) {
-            let is_copied = rest.len() <= PADDED && copy_to(padded, 0, rest).is_some();
-            let readable = Text::new(if is_copied { padded } else { rest });
+            let readable = Text::new(rest);
             let ends = edges.get_mut(1..=CHUNKS).sure();
             let count = self.plan.chunk_ends(self.table.state.cpu, (rest, Start::Known), ends);
             if count == 0 {
                 self.alone(base, rest)?;
                 break;
             }
-            let mut first = 0;
+            let mut first = self.serve_few(Chunks { text: readable.blocks(), base, edges, count });
             while first < count {
                 let (edges, count) = (edges.get(first..).sure(), most.min(count - first));
                 let done =
@@ -154,6 +149,27 @@ impl<I: Id, E> Call<'_, '_, I, E> {
             base += edges.get(count).copied().sure() as usize;
         }
         Ok(self.written)
+    }
+
+    /// If the chunks are few, writes the ids of the first ones that are plain hits, and returns how many those
+    /// are. Most very short texts then need no round at all.
+    #[inline(always)]
+    fn serve_few(&mut self, chunks: Chunks<'_>) -> usize {
+        let Some(spans) = chunks.spans(0).filter(|_| !SMALL && chunks.count < FEW) else {
+            return 0;
+        };
+        let wanted = self.written + chunks.range(chunks.count - 1).end.min(FEW * MAX_IDS) + MAX_IDS;
+        let room = self.out.room(self.written, wanted).get_mut(self.written..).unwrap_or_default();
+        let (table, room, mut served) = (&mut self.table, Runs::new_mut(room), 0);
+        self.written += dispatch!(table.state.cpu, |backend| serve_singly::<I, 16>(
+            backend,
+            table,
+            spans,
+            (&mut served, chunks.count),
+            room
+        ));
+        table.state.stats.hits += served as u64;
+        served
     }
 
     /// Encodes the first of these chunks, and returns how many it got through.
@@ -199,7 +215,7 @@ mod tests {
 
     #[test]
     fn scratch_has_about_the_documented_size() {
-        let (size, kib) = (size_of::<Scratch>(), if SMALL { 3 } else { 115 });
+        let (size, kib) = (size_of::<Scratch>(), if SMALL { 3 } else { 114 });
         assert!(size <= kib << 10 && size > (kib << 10) * 3 / 4, "{size}");
     }
 }

@@ -2,9 +2,9 @@
 
 use core::ops::Range;
 
-use crate::batch::window::{MAX_IDS, WINDOW};
+use crate::batch::window::{MAX_IDS, Spans, WINDOW};
 use crate::no_panic::{Invariant, copy_to};
-use crate::profile::SMALL;
+use crate::profile::{SMALL, cold_path};
 use crate::simd::runs::{Runs, SECOND, pick_from_two};
 use crate::simd::text::Blocks;
 use crate::simd::{HALF, dispatch};
@@ -27,7 +27,7 @@ const NARROW_ROOM: usize = 9 * NARROW;
 
 #[derive(Clone, Copy)]
 pub(super) struct Chunks<'a> {
-    /// A part of the caller's text, perhaps with other bytes after it, and where that part starts.
+    /// A part of the caller's text, and where that part starts.
     pub(super) text: Blocks<'a>,
     pub(super) base: usize,
     /// Chunk `n` lies from edge `n` to edge `n + 1` in `text`. At least [`WINDOW`] of junk follow the last.
@@ -48,6 +48,13 @@ impl<'a> Chunks<'a> {
     pub(super) fn span(&self, chunk: usize) -> Range<usize> {
         let range = self.range(chunk);
         self.base + range.start..self.base + range.end
+    }
+
+    /// The spans of a window of chunks, from `first` on.
+    #[inline(always)]
+    pub(super) fn spans(&self, first: usize) -> Option<Spans<'a>> {
+        let edges: &[u32; WINDOW + 1] = self.edges.get(first..)?.first_chunk().assured()?;
+        Some(Spans { text: self.text, starts: edges.first_chunk()?, ends: edges.last_chunk()? })
     }
 
     #[inline(always)]
@@ -101,20 +108,21 @@ impl Sources {
             if room.len() < total - written {
                 return Err(total);
             }
-            // The last batch is made up with chunks that have no ids.
-            copy_to(&mut self.places, chunks.count, &[FRESH; BATCH]);
-            copy_to(&mut self.counts, chunks.count, &[0; BATCH]);
             let (mut at, is_wide) = (0, !SMALL && self.review(table, chunks) == Some(true));
-            let (spill, runs) = (&*table.spill, [Runs::new(table.spill), Runs::new(fresh)]);
+            let runs = [Runs::new(&*table.spill), Runs::new(fresh)];
             for first in (0..chunks.count).step_by(BATCH) {
                 let batch = first..chunks.count.min(first + BATCH);
-                if !SMALL && let Some(end) = self.copy(batch.clone(), is_wide, runs, room, at) {
+                let is_worth_it = !SMALL && batch.len() > BATCH / 4;
+                if is_worth_it && let Some(end) = self.copy(batch.clone(), is_wide, runs, room, at)
+                {
                     at = end;
                     continue;
                 }
-                for ids in batch.map(|chunk| self.ids(chunk, spill, fresh)) {
-                    copy_to(room, at, ids).assured();
-                    at += ids.len();
+                let mut to = Runs::new_mut(room);
+                for (place, count) in batch.map(|chunk| self.get(chunk)) {
+                    let ids = runs[usize::from(place >= FRESH)].get((place & !FRESH) as usize);
+                    copy_one(runs, ids.filter(|_| !SMALL), (place, count), &mut to, at);
+                    at += count as usize;
                 }
             }
             Ok(total)
@@ -145,16 +153,21 @@ impl Sources {
     /// Returns the new `at`, or `None` if some ids lie too near the end of their buffer.
     #[inline(always)]
     fn copy<I: Id>(
-        &self,
+        &mut self,
         batch: Range<usize>,
         is_wide: bool,
         runs: [Runs<&[I], MAX_IDS>; 2],
         room: &mut [I],
         mut at: usize,
     ) -> Option<usize> {
+        if batch.len() < BATCH {
+            // The last batch is made up with chunks that have no ids.
+            copy_to(&mut self.places, batch.end, &[FRESH; BATCH * 3 / 4]);
+            copy_to(&mut self.counts, batch.end, &[0; 8]);
+        }
         let places = self.places.get(batch.start..)?.first_chunk::<BATCH>()?;
         let counts = self.counts.get(batch.start..)?.first_chunk::<BATCH>()?;
-        let (all, near) = (pick_from_two(runs, places)?, runs[1].get(0)?);
+        let all = pick_from_two(runs, places)?;
         let eights = all
             .as_chunks::<8>()
             .0
@@ -177,11 +190,7 @@ impl Sources {
             }
             let mut to = Runs::new_mut(room);
             for ((ids, &count), &place) in ids.iter().zip(counts).zip(places) {
-                if !to.get_mut(at).is_some_and(|room| copy_wide(ids, count as usize, near, room)) {
-                    crate::profile::cold_path();
-                    let ids = among(runs.map(Runs::items), (place, count));
-                    copy_to(to.items_mut(), at, ids).assured();
-                }
+                copy_one(runs, Some(ids), (place, count), &mut to, at);
                 at += count as usize;
             }
         }
@@ -189,24 +198,32 @@ impl Sources {
     }
 }
 
-/// Copies `count` ids and some junk, unless they are too many. For few ids the junk comes from `near`, which
-/// is in the CPU's cache, as what follows them may not be.
+/// Copies the ids of a chunk to `to[at..]`, with some junk if `ids` has their run and there is room for it.
 #[inline(always)]
-fn copy_wide<I: Id>(
-    ids: &[I; MAX_IDS],
-    count: usize,
-    near: &[I; MAX_IDS],
-    room: &mut [I; MAX_IDS],
-) -> bool {
+fn copy_one<I: Id>(
+    runs: [Runs<&[I], MAX_IDS>; 2],
+    ids: Option<&[I; MAX_IDS]>,
+    (place, count): (u32, u32),
+    to: &mut Runs<&mut [I], MAX_IDS>,
+    at: usize,
+) {
     const WIDE: usize = NARROW + 16;
-    let more = core::hint::select_unpredictable(count > NARROW, ids, near);
-    room[NARROW..WIDE].copy_from_slice(&more[NARROW..WIDE]);
-    room[..NARROW].copy_from_slice(&ids[..NARROW]);
-    if count > WIDE {
-        crate::profile::cold_path();
+    if let (Some(ids), Some(near), Some(room)) = (ids, runs[1].get(0), to.get_mut(at)) {
+        // What follows a few ids may not be in the CPU's cache, so their junk comes from the fresh ones.
+        let more = core::hint::select_unpredictable(count as usize > NARROW, ids, near);
+        room[NARROW..WIDE].copy_from_slice(&more[NARROW..WIDE]);
+        room[..NARROW].copy_from_slice(&ids[..NARROW]);
+        if count as usize <= WIDE {
+            return;
+        }
+        cold_path();
         *room = *ids;
+        if count as usize <= MAX_IDS {
+            return;
+        }
     }
-    count <= MAX_IDS
+    cold_path();
+    copy_to(to.items_mut(), at, among(runs.map(Runs::items), (place, count))).assured();
 }
 
 #[inline(always)]
