@@ -132,11 +132,14 @@ impl Backend for Avx2 {
     #[inline(always)]
     fn before<const INVERT: bool>(self, bytes: &Line, first: u8, ends: &Line) -> Line {
         let [mut bytes, ends]: [[__m256i; 2]; 2] = must_cast([*bytes, *ends]);
-        let numbers = must_cast::<Block, _>(core::array::from_fn(|at| first + at as u8 % 16));
+        let numbers = must_cast([[0u8, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]; 2]);
         for (bytes, ends) in bytes.iter_mut().zip(ends) {
             // SAFETY: `self` proves that the CPU has AVX2.
             *bytes = unsafe {
-                let kept = _mm256_cmpgt_epi8(ends, numbers);
+                let kept = _mm256_cmpgt_epi8(
+                    ends,
+                    _mm256_add_epi8(numbers, _mm256_set1_epi8(first as i8)),
+                );
                 if INVERT {
                     _mm256_andnot_si256(*bytes, kept)
                 } else {

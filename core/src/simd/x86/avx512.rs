@@ -44,18 +44,14 @@ impl Avx512 {
     /// Adds neighbouring lanes of 32 or 64 bits: those of `a` give the low half, and those of `b` the high.
     #[inline(always)]
     fn add_pairs<const BITS: usize>(self, a: __m512i, b: __m512i) -> __m512i {
-        let pick = |first: u32| {
-            let each = BITS as u32 / 32;
-            must_cast::<[u32; SET], _>(core::array::from_fn(|at| {
-                (at as u32 / each * 2 + first) * each + at as u32 % each
-            }))
-        };
+        let narrow = must_cast([0u32, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30]);
+        let wide = must_cast([0u32, 1, 4, 5, 8, 9, 12, 13, 16, 17, 20, 21, 24, 25, 28, 29]);
         // SAFETY: `self` proves that the CPU has AVX-512.
         unsafe {
-            let (even, odd) = (
-                _mm512_permutex2var_epi32(a, pick(0), b),
-                _mm512_permutex2var_epi32(a, pick(1), b),
-            );
+            let even = if BITS == 32 { narrow } else { wide };
+            let odd = _mm512_add_epi32(even, _mm512_set1_epi32(BITS as i32 / 32));
+            let (even, odd) =
+                (_mm512_permutex2var_epi32(a, even, b), _mm512_permutex2var_epi32(a, odd, b));
             if BITS == 32 { _mm512_add_epi32(even, odd) } else { _mm512_add_epi64(even, odd) }
         }
     }
