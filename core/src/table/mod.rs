@@ -48,6 +48,8 @@ pub(crate) struct State {
     front: [Option<Front>; if SMALL { 0 } else { 1 }],
     /// Above 0 while recent text has had too few chunks that fit the front for it to save time.
     pub(crate) front_unfit: i8,
+    /// How many windows of chunks the next round of text takes.
+    pub(crate) round_windows: u8,
     /// Lets tests give a tiny cache a front.
     #[cfg(any(test, feature = "hooks"))]
     pub(crate) min_slots: usize,
@@ -67,6 +69,7 @@ impl State {
             many_ids: 0,
             front: [None; _],
             front_unfit: 0,
+            round_windows: 4,
             #[cfg(any(test, feature = "hooks"))]
             min_slots: front::MIN_SLOTS,
             stats: Stats::default(),

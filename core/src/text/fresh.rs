@@ -75,6 +75,11 @@ impl Fresh {
         self.len = 0;
     }
 
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
     /// Lists a chunk, after all those before it. `None` if the list is full.
     #[inline(always)]
     pub(super) fn push(&mut self, chunk: usize, hash: Hash) -> Option<()> {

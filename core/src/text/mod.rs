@@ -35,6 +35,10 @@ use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
 /// The most chunks that the splitter finds in one go.
 const CHUNKS: usize = if SMALL { LINE + LINE / 2 } else { ROUND };
 
+/// A round is made long enough for about this many new chunks, to merge side by side. It is otherwise kept
+/// short, so that the ids that it finds are still in the CPU's nearest cache when they are written.
+const ENOUGH_NEW: usize = 128;
+
 /// Your tokenizer, which is told the span of a chunk.
 type Model<'a, I, E> = dyn FnMut(Range<usize>, &mut IdSink<'_, I>) -> Result<(), E> + 'a;
 
@@ -128,7 +132,7 @@ struct Call<'a, 'm, I, E> {
 impl<I: Id, E> Call<'_, '_, I, E> {
     fn encode(mut self, text: &[u8], scratch: &mut Scratch) -> Result<usize, EncodeError<E>> {
         let Scratch { edges, steps } = scratch;
-        let (mut base, mut most) = (0, ROUND);
+        let mut base = 0;
         while let Some(rest @ [_, ..]) = text.get(base..) {
             let readable = Text::new(rest);
             let ends = edges.get_mut(1..=CHUNKS).sure();
@@ -139,11 +143,27 @@ impl<I: Id, E> Call<'_, '_, I, E> {
             }
             let mut first = self.serve_few(Chunks { text: readable.blocks(), base, edges, count });
             while first < count {
-                let (edges, count) = (edges.get(first..).sure(), most.min(count - first));
-                let done =
-                    self.round(steps, Chunks { text: readable.blocks(), base, edges, count })?;
-                // A round stops early if it has too many new chunks, and what it found beyond them is wasted.
-                most = if done < count { done + done / 2 } else { most * 2 }.clamp(WINDOW, ROUND);
+                let (most, left) =
+                    (usize::from(self.table.state.round_windows) * WINDOW, count - first);
+                // The last few chunks do not get a round of their own.
+                let count = if left < most + most / 2 { left } else { most }.min(ROUND);
+                let chunks = Chunks {
+                    text: readable.blocks(),
+                    base,
+                    edges: edges.get(first..).sure(),
+                    count,
+                };
+                let done = self.round(steps, chunks)?;
+                if !SMALL && (done >= WINDOW || done < count) {
+                    // A round that stopped early has wasted what it found beyond that.
+                    let windows = if done < count {
+                        done
+                    } else {
+                        done * ENOUGH_NEW / (steps.fresh.len() + 1)
+                    } / WINDOW;
+                    self.table.state.round_windows =
+                        windows.min(2 * most / WINDOW).min(ROUND / WINDOW).max(2) as u8;
+                }
                 first += done;
             }
             base += edges.get(count).copied().sure() as usize;

@@ -11,7 +11,7 @@ use crate::simd::{HALF, dispatch};
 use crate::table::{Table, front};
 use crate::{Id, Output};
 
-/// The most chunks in a round. It takes about so many of English to have enough new words to merge side by side.
+/// The most chunks in a round.
 pub(super) const ROUND: usize = if SMALL { 1 } else { 16 * WINDOW };
 
 /// Set in a place that is among the round's fresh ids. It is beyond every spill buffer.
@@ -207,11 +207,11 @@ fn copy_one<I: Id>(
     to: &mut Runs<&mut [I], MAX_IDS>,
     at: usize,
 ) {
-    const WIDE: usize = NARROW + 16;
+    const WIDE: usize = 16;
     if let (Some(ids), Some(near), Some(room)) = (ids, runs[1].get(0), to.get_mut(at)) {
         // What follows a few ids may not be in the CPU's cache, so their junk comes from the fresh ones.
         let more = core::hint::select_unpredictable(count as usize > NARROW, ids, near);
-        room[NARROW..WIDE].copy_from_slice(&more[NARROW..WIDE]);
+        room[..WIDE].copy_from_slice(&more[..WIDE]);
         room[..NARROW].copy_from_slice(&ids[..NARROW]);
         if count as usize <= WIDE {
             return;

@@ -42,7 +42,7 @@ fn confusable_chunks(input: &mut Unstructured<'_>) -> Result<Vec<String>> {
 
 /// Mostly few ids, and otherwise a count at an edge of a slot or of a fixed-width copy.
 fn id_count(choice: u8) -> usize {
-    const EDGES: [usize; 8] = [4, 5, 7, 8, 20, 21, 32, 33];
+    const EDGES: [usize; 8] = [4, 5, 7, 8, 16, 17, 32, 33];
     if choice < 208 { usize::from(choice % 4) } else { EDGES[usize::from(choice % 8)] }
 }
 
