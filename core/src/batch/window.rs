@@ -157,8 +157,12 @@ impl Window {
     ) -> usize {
         let (first, out) = (self.next, Runs::new_mut(out));
         let written = match (self.passes == Passes::Done, table.state.many_ids > 0) {
-            (true, false) => self.serve_found::<I, 4>(table, out),
-            (true, true) => self.serve_found::<I, 16>(table, out),
+            (true, false) => {
+                serve_found::<I, 4>(&self.found, table, (&mut self.next, self.filled), out)
+            }
+            (true, true) => {
+                serve_found::<I, 16>(&self.found, table, (&mut self.next, self.filled), out)
+            }
             (false, false) => {
                 serve_singly::<I, 8>(backend, table, spans, (&mut self.next, self.filled), out)
             }
@@ -172,31 +176,33 @@ impl Window {
         table.state.many_ids = (i32::from(table.state.many_ids) + excess).clamp(-99, 99) as i8;
         written
     }
+}
 
-    #[inline(always)]
-    fn serve_found<I: Id, const COPY: usize>(
-        &mut self,
-        table: &mut Table<'_, I>,
-        mut out: Runs<&mut [I], MAX_IDS>,
-    ) -> usize {
-        let (Found { places, ids, counts, .. }, spill) = (&self.found, Runs::new(&*table.spill));
-        let (first, mut word, mut written) = (self.next, self.next, 0);
-        while word < self.filled.min(ids.len())
-            && let Some(ids) = spill.get(ids[word] as usize)
-            && let Some(room) = out.get_mut(written)
-            && copy_ids::<I, COPY>(ids, counts[word] as usize, room)
-        {
-            written += counts[word] as usize;
-            word += 1;
-        }
-        self.next = word;
-        if table.state.full {
-            for &place in places.get(first..word).sure() {
-                record::warm(table.spill.get_mut(place as usize..).sure());
-            }
-        }
-        written
+/// [`serve_singly`] for words that the passes have looked for.
+#[inline(always)]
+pub(crate) fn serve_found<I: Id, const COPY: usize>(
+    found: &Found,
+    table: &mut Table<'_, I>,
+    (next, end): (&mut usize, usize),
+    mut out: Runs<&mut [I], MAX_IDS>,
+) -> usize {
+    let (Found { places, ids, counts, .. }, spill) = (found, Runs::new(&*table.spill));
+    let (first, mut word, mut written) = (*next, *next, 0);
+    while word < end.min(ids.len())
+        && let Some(ids) = spill.get(ids[word] as usize)
+        && let Some(room) = out.get_mut(written)
+        && copy_ids::<I, COPY>(ids, counts[word] as usize, room)
+    {
+        written += counts[word] as usize;
+        word += 1;
     }
+    *next = word;
+    if table.state.full {
+        for &place in places.get(first..word).sure() {
+            record::warm(table.spill.get_mut(place as usize..).sure());
+        }
+    }
+    written
 }
 
 /// Serves plain hits from the word `next` on, and moves that on up to `end`. Returns the number of ids that it

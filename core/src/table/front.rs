@@ -148,8 +148,8 @@ impl Keys {
                 #[inline(always)]
                 |chunk| half_of(slots(chunk), 0),
             );
-            for chunk in 4 * four..4 * four + 4 {
-                counts[chunk] = slots(chunk)[SLOT - 1].into();
+            for (at, count) in counts.as_chunks_mut::<4>().0[four].iter_mut().enumerate() {
+                *count = slots(4 * four + at)[SLOT - 1].into();
             }
         }
         *places =

@@ -10,7 +10,7 @@ use super::round::{Chunks, ROUND, Sources};
 use crate::Id;
 use crate::batch::passes::Found;
 use crate::batch::set::NOT_FOUND;
-use crate::batch::window::{Spans, WINDOW};
+use crate::batch::window::{Spans, WINDOW, serve_found, serve_singly};
 use crate::hash::Hash;
 use crate::no_panic::{Invariant, copy_to};
 use crate::profile::SMALL;
@@ -20,10 +20,7 @@ use crate::table::front::{self, Front, Keys};
 use crate::table::{Table, record};
 
 /// The passes take some 50 ns however few chunks there are. Fewer than this are quicker one at a time.
-pub(super) const FEW: usize = 10;
-
-/// Fewer chunks than this skip the front. Some would be strays, so it would only add one more wait for memory.
-const FEW_FOR_FRONT: usize = 64;
+const FEW: usize = 10;
 
 /// One in this many of the chunks that were not in the front is copied there. The chunks that come most
 /// often still get there soon, and a rare one seldom pushes them out.
@@ -40,6 +37,8 @@ const fn unless_small(len: usize) -> usize {
 pub(super) struct Finder {
     keys: [Keys; unless_small(2 * LAG)],
     found: Found,
+    /// Whether `found` is about the coming round already.
+    is_found: bool,
     /// The chunks that were not in the front, in order, and room for junk after them.
     strays: [u32; unless_small(ROUND + LINE)],
     stray_count: usize,
@@ -52,11 +51,40 @@ impl Finder {
     pub(super) const EMPTY: Self = Self {
         keys: bytemuck::zeroed(),
         found: bytemuck::zeroed(),
+        is_found: false,
         strays: [0; _],
         stray_count: 0,
         starts: [0; _],
         ends: [0; _],
     };
+
+    /// Writes the ids of a short text's first chunks straight to `room`, while they are plain hits. Most short
+    /// texts of known words then need no round. Returns how many chunks and ids that was.
+    #[inline(always)]
+    pub(super) fn serve<I: Id>(
+        &mut self,
+        table: &mut Table<'_, I>,
+        chunks: Chunks<'_>,
+        room: &mut [I],
+    ) -> Option<(usize, usize)> {
+        let (spans, room, mut served) = (chunks.spans(0)?, Runs::new_mut(room), 0);
+        let (cpu, range) = (table.state.cpu, (&mut served, chunks.count));
+        let written = if chunks.count < FEW {
+            dispatch!(cpu, |backend| serve_singly::<I, 16>(backend, table, spans, range, room))
+        } else {
+            self.found.find(table, spans, chunks.count)?;
+            let most = self.found.counts.get(..chunks.count)?.iter().copied().fold(0, u32::max);
+            let written = dispatch!(cpu, |_backend| match most {
+                NOT_FOUND => 0,
+                ..=4 => serve_found::<I, 4>(&self.found, table, range, room),
+                _ => serve_found::<I, 16>(&self.found, table, range, room),
+            });
+            self.is_found = served == 0;
+            written
+        };
+        table.state.stats.hits += served as u64;
+        Some((served, written))
+    }
 
     /// Sets the source of each chunk that the table has, and lists the others in `fresh`. If that fills, this
     /// stops early. Returns how many chunks it got through.
@@ -70,8 +98,8 @@ impl Finder {
     ) -> usize {
         fresh.clear();
         self.stray_count = 0;
-        let front =
-            table.front().filter(|_| table.state.front_unfit <= 0 && chunks.count >= FEW_FOR_FRONT);
+        // Some chunks of a short text would be strays, so the front would only add one more wait for memory.
+        let front = table.front().filter(|_| table.state.front_unfit <= 0 && chunks.count > WINDOW);
         let cpu = table.state.cpu;
         let mut search = Search { table, chunks, sources, fresh };
         let stop = dispatch!(cpu, |backend| match front.and_then(
@@ -168,7 +196,8 @@ impl Finder {
             let (count, found) = (WINDOW.min(all - first), &mut self.found);
             if count >= FEW
                 && let Some(spans) = search.chunks.spans(first)
-                && found.find(search.table, spans, count).is_some()
+                && (core::mem::take(&mut self.is_found)
+                    || found.find(search.table, spans, count).is_some())
             {
                 for at in (0..count).step_by(SET) {
                     let set = |all: &[u32]| -> [u32; SET] {

@@ -16,18 +16,17 @@ mod round;
 use core::fmt;
 use core::ops::Range;
 
-use self::find::{FEW, Finder};
+use self::find::Finder;
 use self::fresh::Fresh;
 pub use self::joiner::{Joiner, StreamError};
 pub use self::plan::TextPlan;
 use self::round::{Chunks, ROUND, Sources};
-use crate::batch::window::{MAX_IDS, WINDOW, serve_singly};
+use crate::batch::window::{MAX_IDS, WINDOW};
 use crate::id::Sealed;
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
-use crate::simd::runs::Runs;
+use crate::simd::LINE;
 use crate::simd::text::Text;
-use crate::simd::{LINE, dispatch};
 use crate::split::Start;
 use crate::table::Table;
 use crate::{Buffers, EncodeError, Id, IdSink, Output, RawCache};
@@ -141,54 +140,39 @@ impl<I: Id, E> Call<'_, '_, I, E> {
                 self.alone(base, rest)?;
                 break;
             }
-            let mut first = self.serve_few(Chunks { text: readable.blocks(), base, edges, count });
-            while first < count {
-                let (most, left) =
-                    (usize::from(self.table.state.round_windows) * WINDOW, count - first);
+            let mut chunks = Chunks { text: readable.blocks(), base, edges, count };
+            chunks = chunks.after(self.serve_short(&mut steps.finder, chunks));
+            while chunks.count > 0 {
+                let most = usize::from(self.table.state.round_windows) * WINDOW;
                 // The last few chunks do not get a round of their own.
-                let count = if left < most + most / 2 { left } else { most }.min(ROUND);
-                let chunks = Chunks {
-                    text: readable.blocks(),
-                    base,
-                    edges: edges.get(first..).sure(),
-                    count,
-                };
-                let done = self.round(steps, chunks)?;
+                let count =
+                    if chunks.count < most + most / 2 { chunks.count } else { most }.min(ROUND);
+                let done = self.round(steps, Chunks { count, ..chunks })?;
                 if !SMALL && (done >= WINDOW || done < count) {
                     // A round that stopped early has wasted what it found beyond that.
-                    let windows = if done < count {
-                        done
-                    } else {
-                        done * ENOUGH_NEW / (steps.fresh.len() + 1)
-                    } / WINDOW;
-                    self.table.state.round_windows =
-                        windows.min(2 * most / WINDOW).min(ROUND / WINDOW).max(2) as u8;
+                    let enough = done * ENOUGH_NEW / (steps.fresh.len() + 1);
+                    let next = if done < count { done } else { enough.min(2 * most) };
+                    self.table.state.round_windows = (next.min(ROUND) / WINDOW).max(2) as u8;
                 }
-                first += done;
+                chunks = chunks.after(done);
             }
             base += edges.get(count).copied().sure() as usize;
         }
         Ok(self.written)
     }
 
-    /// If the chunks are few, writes the ids of the first ones that are plain hits, and returns how many those
-    /// are. Most very short texts then need no round at all.
+    /// Returns how many of the chunks need no round.
     #[inline(always)]
-    fn serve_few(&mut self, chunks: Chunks<'_>) -> usize {
-        let Some(spans) = chunks.spans(0).filter(|_| !SMALL && chunks.count < FEW) else {
+    fn serve_short(&mut self, finder: &mut Finder, chunks: Chunks<'_>) -> usize {
+        if SMALL || chunks.count > WINDOW {
             return 0;
-        };
-        let wanted = self.written + chunks.range(chunks.count - 1).end.min(FEW * MAX_IDS) + MAX_IDS;
-        let room = self.out.room(self.written, wanted).get_mut(self.written..).unwrap_or_default();
-        let (table, room, mut served) = (&mut self.table, Runs::new_mut(room), 0);
-        self.written += dispatch!(table.state.cpu, |backend| serve_singly::<I, 16>(
-            backend,
-            table,
-            spans,
-            (&mut served, chunks.count),
-            room
-        ));
-        table.state.stats.hits += served as u64;
+        }
+        // Few chunks have more ids than bytes. For any that do not fit, the round asks for more room.
+        let bytes = chunks.range(chunks.count - 1).end.min(chunks.count * MAX_IDS);
+        let room = self.out.room(self.written, self.written + bytes + MAX_IDS);
+        let room = room.get_mut(self.written..).unwrap_or_default();
+        let (served, written) = finder.serve(&mut self.table, chunks, room).unwrap_or_default();
+        self.written += written;
         served
     }
 

@@ -36,6 +36,12 @@ pub(super) struct Chunks<'a> {
 }
 
 impl<'a> Chunks<'a> {
+    /// All but the first `done`.
+    #[inline(always)]
+    pub(super) fn after(self, done: usize) -> Self {
+        Self { edges: self.edges.get(done..).sure(), count: self.count - done, ..self }
+    }
+
     /// Where a chunk lies in `text`.
     #[inline(always)]
     pub(super) fn range(&self, chunk: usize) -> Range<usize> {

@@ -60,7 +60,7 @@ fn run<I: Id>(input: &mut Unstructured<'_>) -> Result<Reach> {
     let (mut scratch, mut reach) = (Box::new(Scratch::EMPTY), Reach::default());
     for step in 1..=24 {
         let (mut state, count): (usize, usize) =
-            (input.arbitrary::<u8>()?.into(), *input.choose(&[70, 9, 300, 2200])?);
+            (input.arbitrary::<u8>()?.into(), *input.choose(&[140, 9, 30, 300, 2200])?);
         let picks = (0..count).map(|_| {
             state = (state * 75 + 74) % 65_537;
             chunks[state % chunks.len()].as_str()
