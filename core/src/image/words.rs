@@ -60,6 +60,7 @@ impl<'a> Words<'a> {
 }
 
 /// The ids of a frozen word.
+#[derive(Clone)]
 pub(crate) struct Ids<'a> {
     bytes: &'a [u8],
     is_wide: bool,

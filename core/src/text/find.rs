@@ -11,13 +11,13 @@ use crate::Id;
 use crate::batch::passes::Found;
 use crate::batch::set::NOT_FOUND;
 use crate::batch::window::{Spans, WINDOW, serve_found, serve_singly};
-use crate::hash::Hash;
+use crate::hash::{Hash, SPREAD};
 use crate::no_panic::{Invariant, copy_to};
 use crate::profile::SMALL;
 use crate::simd::runs::Runs;
 use crate::simd::{BLOCK, Backend, HALF, LINE, SET, dispatch, prefetch, short_key};
 use crate::table::front::{self, Front, Keys};
-use crate::table::{Table, record};
+use crate::table::{State, Table, record};
 
 /// The passes take some 50 ns however few chunks there are. Fewer than this are quicker one at a time.
 const FEW: usize = 10;
@@ -99,7 +99,10 @@ impl Finder {
         fresh.clear();
         self.stray_count = 0;
         // Some chunks of a short text would be strays, so the front would only add one more wait for memory.
-        let front = table.front().filter(|_| table.state.front_unfit <= 0 && chunks.count > WINDOW);
+        let is_worth_it = table.state.front_unfit <= 0 && chunks.count > WINDOW;
+        // A hit in the front does not warm the chunk's record, so now and then a round goes around it.
+        let warms = table.state.full && dice(table.state).is_multiple_of(32);
+        let front = table.front().filter(|_| is_worth_it && !warms);
         let cpu = table.state.cpu;
         let mut search = Search { table, chunks, sources, fresh };
         let stop = dispatch!(cpu, |backend| match front.and_then(
@@ -224,9 +227,7 @@ impl Finder {
         sources: &Sources,
     ) {
         let Some(front) = table.state.front() else { return };
-        // The count of hits differs from round to round, so no chunk of a repeated text is always passed over.
-        let first =
-            (table.state.stats.hits.wrapping_mul(crate::hash::SPREAD) >> 48) as usize % PROMOTED;
+        let first = dice(table.state) % PROMOTED;
         let strays = self.strays.get(first..self.stray_count).unwrap_or_default();
         for chunk in strays.iter().step_by(PROMOTED).map(|&chunk| chunk as usize) {
             let (range, (place, count)) = (chunks.range(chunk), sources.get(chunk));
@@ -240,6 +241,12 @@ impl Finder {
             }
         }
     }
+}
+
+/// A number that differs from round to round, so that no chunk of a repeated text is always passed over.
+#[inline(always)]
+fn dice(state: &State) -> usize {
+    (state.stats.hits.wrapping_mul(SPREAD) >> 48) as usize
 }
 
 struct Search<'a, 't, I> {
@@ -327,7 +334,9 @@ impl<I: Id> Search<'_, '_, I> {
     fn probe(&mut self, chunk: usize, hash: Hash) -> Result<(), usize> {
         match self.table.touch(hash, self.chunks.bytes(chunk)) {
             Some(ids) => self.sources.set(chunk, (ids.start as u32, ids.len() as u32)),
-            None => self.fresh.push(chunk, hash).ok_or(chunk)?,
+            None => {
+                self.fresh.push_long(chunk, hash, self.chunks.range(chunk).len()).ok_or(chunk)?
+            }
         }
         Ok(())
     }

@@ -7,7 +7,6 @@ use super::round::{Chunks, FRESH, Sources};
 use super::{Model, TextPlan};
 use crate::batch::window::MAX_IDS;
 use crate::hash::Hash;
-use crate::image::Words;
 use crate::no_panic::Invariant;
 use crate::profile::SMALL;
 use crate::simd::{Backend, dispatch};
@@ -46,6 +45,8 @@ struct NewChunk {
 pub(super) struct Fresh {
     new: [NewChunk; NEW],
     len: usize,
+    /// The bytes of those that were listed with [`push_long`](Self::push_long).
+    long_bytes: usize,
     /// The last of `new` with each few bits of hash. It may be stale, so its bytes are compared.
     recent: [u16; if SMALL { 1 } else { 2 * NEW }],
     merging: Merging,
@@ -65,6 +66,7 @@ impl Fresh {
     pub(super) const EMPTY: Self = Self {
         new: [NewChunk { hash: Hash::ZERO, chunk: 0, origin: Origin::Model }; _],
         len: 0,
+        long_bytes: 0,
         recent: [0; _],
         merging: Merging::EMPTY,
         ids: [0; _],
@@ -72,7 +74,7 @@ impl Fresh {
 
     #[inline(always)]
     pub(super) fn clear(&mut self) {
-        self.len = 0;
+        (self.len, self.long_bytes) = (0, 0);
     }
 
     #[inline(always)]
@@ -87,6 +89,17 @@ impl Fresh {
             NewChunk { hash, chunk: chunk as u16, origin: Origin::Model };
         self.len += 1;
         Some(())
+    }
+
+    /// [`push`](Self::push) for a chunk that may be long. The list is also full once it has more bytes than a
+    /// round is likely to resolve, as every chunk beyond those would be hashed again in the next round.
+    #[inline(always)]
+    pub(super) fn push_long(&mut self, chunk: usize, hash: Hash, len: usize) -> Option<()> {
+        if !SMALL && self.long_bytes > 2 * IDS {
+            return None;
+        }
+        self.long_bytes += len;
+        self.push(chunk, hash)
     }
 
     #[inline(always)]
@@ -153,7 +166,7 @@ impl Fresh {
                     break 'origin Some(Origin::Repeat { chunk: twin.chunk });
                 } else if bytes.len() > room.end - room.used {
                     break 'origin None;
-                } else if plan.frozen.and_then(|frozen| room.thaw(frozen, bytes)).is_some() {
+                } else if plan.in_image(bytes).and_then(|ids| room.thaw(ids)).is_some() {
                     break 'origin Some(Origin::Image);
                 }
                 match self.merging.add(backend, plan, chunks.text, chunks.range(chunk)) {
@@ -209,11 +222,9 @@ impl Fresh {
 }
 
 impl<I: Id> Room<'_, I> {
-    /// Takes the ids of a chunk from an image, if it has them and they fit our type and the room.
+    /// Takes the ids that an image has for a chunk, if they fit our type and the room.
     #[inline]
-    fn thaw(&mut self, frozen: Words<'_>, chunk: &[u8]) -> Option<()> {
-        // A forged image could otherwise make a short text fill all memory with ids.
-        let ids = frozen.get(chunk).filter(|ids| ids.len() / 4 <= chunk.len())?;
+    fn thaw(&mut self, ids: impl ExactSizeIterator<Item = u32>) -> Option<()> {
         let room = self.ids.get_mut(self.used..self.end)?.get_mut(..ids.len())?;
         for (place, id) in room.iter_mut().zip(ids) {
             *place = I::try_from(id).ok()?;

@@ -43,7 +43,7 @@ type Model<'a, I, E> = dyn FnMut(Range<usize>, &mut IdSink<'_, I>) -> Result<(),
 
 /// The working memory of [`RawCache::encode_text`]: 114 KiB, or 3 KiB with the `small` profile.
 ///
-/// It carries nothing from one call to the next, so one can serve any number of caches.
+/// No call's ids depend on an earlier one's, so one can serve any number of caches.
 pub struct Scratch {
     /// 0, then where each chunk ends, then room for a pass to read past them.
     edges: [u32; 1 + CHUNKS + WINDOW],
@@ -78,7 +78,7 @@ impl fmt::Debug for Scratch {
 
 impl<B: Buffers> RawCache<B> {
     /// Writes the ids of `text` to the start of `out`, and returns how many there are. The rest of
-    /// `out` is left with junk.
+    /// `out` is left with junk, which may be ids of earlier texts.
     ///
     /// `model` is your whole tokenizer. It is told the span of each chunk that misses, unless the
     /// plan's image or merges take that chunk. A cache with no memory will do, to use those alone.
@@ -199,12 +199,20 @@ impl<I: Id, E> Call<'_, '_, I, E> {
         Ok(chunks.count)
     }
 
-    /// Encodes a new chunk that is too large for a round. Its ids go straight from the model to the output.
+    /// Encodes a new chunk that is too large for a round. Its ids go straight from the image or the model to
+    /// the output.
     #[cold]
     fn alone(&mut self, start: usize, chunk: &[u8]) -> Result<(), EncodeError<E>> {
-        self.table.state.stats.misses += 1;
-        let mut sink = IdSink::new(self.out, self.written);
-        (self.model)(start..start + chunk.len(), &mut sink).map_err(EncodeError::Model)?;
+        let (mut sink, stats) = (IdSink::new(self.out, self.written), &mut self.table.state.stats);
+        if let Some(ids) =
+            self.plan.in_image(chunk).filter(|ids| ids.clone().all(|id| id <= I::MAX))
+        {
+            stats.hits += 1;
+            sink.extend(ids.map(I::narrow));
+        } else {
+            stats.misses += 1;
+            (self.model)(start..start + chunk.len(), &mut sink).map_err(EncodeError::Model)?;
+        }
         let needed = sink.end;
         let ids = sink.since(self.written).ok_or(EncodeError::OutputTooSmall { needed })?;
         self.table.insert_long(self.table.state.hash(chunk), chunk, ids);
@@ -216,6 +224,23 @@ impl<I: Id, E> Call<'_, '_, I, E> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_chunk_that_is_too_long_for_a_round_still_comes_from_the_image() {
+        use crate::{Cache, Fingerprint, Image, ImageParts, Rules};
+
+        // No chunk of an image is longer, and the `small` profile's rounds take far fewer bytes.
+        let (long, tokenizer) = ([b'='; crate::MAX_WORD_BYTES], Fingerprint([7; 16]));
+        let mut buffer = [0; 1 << 14];
+        let bytes = ImageParts::new(tokenizer).build(&mut buffer, [(long, [5, 6])]).unwrap();
+        let image = Image::open(bytes, tokenizer).unwrap();
+        let (plan, mut out) = (TextPlan::new(&Rules::GPT2).with_words(&image), [0u16; 2]);
+        let (text, mut scratch) = (str::from_utf8(&long).unwrap(), Scratch::EMPTY);
+        let mut cache = Cache::new(&mut [], 1).unwrap();
+        let written =
+            cache.encode_text(&plan, text, &mut scratch, &mut &mut out[..], |_, _| Err(()));
+        assert_eq!((written, out), (Ok(2), [5, 6]));
+    }
 
     #[test]
     fn scratch_has_about_the_documented_size() {

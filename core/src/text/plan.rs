@@ -17,7 +17,7 @@ pub struct TextPlan<'a> {
     pub(crate) cuts: Option<Filter<'a>>,
     /// With their largest id.
     pub(crate) merges: Option<(View<'a>, u32)>,
-    pub(super) frozen: Option<Words<'a>>,
+    frozen: Option<Words<'a>>,
 }
 
 impl<'a> TextPlan<'a> {
@@ -138,6 +138,16 @@ impl<'a> TextPlan<'a> {
     #[inline(never)]
     pub(super) fn chunk_ends(&self, cpu: Cpu, text: (&[u8], Start), ends: &mut [u32]) -> usize {
         dispatch!(cpu, |backend| split::chunk_ends(backend, (&self.rules, self.cuts), text, ends))
+    }
+
+    /// The ids that the image has for a chunk.
+    #[inline]
+    pub(super) fn in_image(
+        &self,
+        chunk: &[u8],
+    ) -> Option<impl ExactSizeIterator<Item = u32> + Clone + use<'a>> {
+        // A forged image could otherwise make a short text fill all memory with ids.
+        self.frozen?.get(chunk).filter(|ids| ids.len() / 4 <= chunk.len())
     }
 }
 
