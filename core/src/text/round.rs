@@ -11,7 +11,7 @@ use crate::simd::{HALF, dispatch};
 use crate::table::{Table, front};
 use crate::{Id, Output};
 
-/// The most chunks in a round.
+/// The most chunks in a round. The `small` profile takes them one at a time.
 pub(super) const ROUND: usize = if SMALL { 1 } else { 16 * WINDOW };
 
 /// Set in a place that is among the round's fresh ids. It is beyond every spill buffer.
@@ -114,11 +114,15 @@ impl Sources {
             if room.len() < total - written {
                 return Err(total);
             }
-            let (mut at, is_wide) = (0, !SMALL && self.review(table, chunks) == Some(true));
+            if SMALL {
+                copy_to(room, 0, self.ids(0, table.spill, fresh)).assured();
+                return Ok(total);
+            }
+            let (mut at, is_wide) = (0, self.review(table, chunks) == Some(true));
             let runs = [Runs::new(&*table.spill), Runs::new(fresh)];
             for first in (0..chunks.count).step_by(BATCH) {
                 let batch = first..chunks.count.min(first + BATCH);
-                let is_worth_it = !SMALL && batch.len() > BATCH / 4;
+                let is_worth_it = batch.len() > BATCH / 4;
                 if is_worth_it && let Some(end) = self.copy(batch.clone(), is_wide, runs, room, at)
                 {
                     at = end;
@@ -127,7 +131,7 @@ impl Sources {
                 let mut to = Runs::new_mut(room);
                 for (place, count) in batch.map(|chunk| self.get(chunk)) {
                     let ids = runs[usize::from(place >= FRESH)].get((place & !FRESH) as usize);
-                    copy_one(runs, ids.filter(|_| !SMALL), (place, count), &mut to, at);
+                    copy_one(runs, ids, (place, count), &mut to, at);
                     at += count as usize;
                 }
             }
