@@ -21,7 +21,8 @@ TOKENIZERS = {
     "bert-base-uncased": "BERT",
     "t5-small": "T5",
 }
-TEXTS = {name: name.capitalize() for name in "english code russian hindi arabic korean chinese japanese".split()}
+NAMES = ["english", "code", "russian", "hindi", "arabic", "korean", "chinese", "japanese"]
+TEXTS = {name: name.capitalize() for name in NAMES}
 EVERYDAY = {"json": "JSON", "html": "HTML", "csv": "CSV", "european": "European", "other-scripts": "Other scripts"}
 
 # A library, and its contenders alone and behind wordcache.
